@@ -1,0 +1,65 @@
+// Command applysim replays scenario files against a simulated or a real
+// Kubernetes API server, and reports whether the code under test behaved.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+// exitStatus ends the program with that status, and prints nothing more.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+const statusBadInputOrFault = 2
+
+func main() {
+	os.Exit(execute())
+}
+
+func execute() int {
+	if os.Getenv("GOGC") == "" {
+		// The heap is small and nearly all garbage, so collecting it less often is cheap speed.
+		debug.SetGCPercent(400)
+	}
+	klog.SetLogger(logr.Discard())
+	controllerlog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	err := rootCommand().ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, quiet := errors.AsType[exitStatus](err); quiet {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, err)
+	return statusBadInputOrFault
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "applysim",
+		Short:         "Simulate and check Kubernetes apply logic, offline",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
+	})
+	root.AddCommand()
+	return root
+}
