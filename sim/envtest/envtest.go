@@ -1,0 +1,161 @@
+// Package envtest is the backend that runs a real kube-apiserver and etcd, by
+// way of controller-runtime's envtest. It is the oracle for the memory backend.
+//
+// A server takes seconds to start, so a closed cluster's server is wiped and
+// used again. Clusters that are open at the same time have a server each.
+//
+// The servers listen on 127.0.0.1 and dial nothing but each other: admission
+// webhooks are stored and never called, and conversion webhooks and remote
+// APIServices are refused. USE_EXISTING_CLUSTER and KUBECONFIG have no effect.
+package envtest
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/sim/backend"
+)
+
+// Options configure the backend. The zero value suits most uses.
+type Options struct {
+	// APIServer and Etcd are the paths of the binaries. Binary finds those
+	// that are left empty.
+	APIServer, Etcd string
+}
+
+var errBackendClosed = errors.New("the envtest backend is closed")
+
+// New returns the backend, or a *MissingError if a binary is not installed.
+// It starts no process until a cluster is asked for.
+func New(options Options) (backend.Backend, error) {
+	var err error
+	if options.APIServer == "" {
+		if options.APIServer, err = Binary(apiServerName); err != nil {
+			return nil, err
+		}
+	}
+	if options.Etcd == "" {
+		if options.Etcd, err = Binary(etcdName); err != nil {
+			return nil, err
+		}
+	}
+	p := &pool{options: options, open: map[*cluster]struct{}{}}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	return p, nil
+}
+
+type pool struct {
+	options  Options
+	life     context.Context
+	end      context.CancelCauseFunc
+	starting sync.WaitGroup
+
+	mu   sync.Mutex
+	idle []*server
+	open map[*cluster]struct{}
+
+	closing  sync.Once
+	closeErr error
+}
+
+func (*pool) Name() string { return "envtest" }
+
+func (p *pool) Start(ctx context.Context, _ backend.Options) (backend.Cluster, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	p.mu.Lock()
+	if p.life.Err() != nil {
+		p.mu.Unlock()
+		return nil, errBackendClosed
+	}
+	p.starting.Add(1)
+	defer p.starting.Done()
+	var used *server
+	if last := len(p.idle) - 1; last >= 0 {
+		used, p.idle = p.idle[last], p.idle[:last]
+	}
+	p.mu.Unlock()
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(p.life, func() { cancel(errBackendClosed) })()
+	server, err := p.cleanServer(ctx, used)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{pool: p, server: server, gate: newGate()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open[c] = struct{}{}
+	return c, nil
+}
+
+// cleanServer wipes used, if there is one, and replaces it unless it is then
+// as good as new.
+func (p *pool) cleanServer(ctx context.Context, used *server) (*server, error) {
+	if used != nil {
+		if used.wipe(ctx) == nil {
+			return used, nil
+		}
+		if err := used.stop(); err != nil {
+			return nil, err
+		}
+	}
+	return startServer(ctx, p.options)
+}
+
+func (p *pool) Close() error {
+	p.closing.Do(func() {
+		p.mu.Lock()
+		p.end(errBackendClosed)
+		p.mu.Unlock()
+		p.starting.Wait()
+
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		var stops errgroup.Group
+		for _, server := range p.idle {
+			stops.Go(server.stop)
+		}
+		for c := range p.open {
+			stops.Go(func() error {
+				defer c.gate.close()
+				return c.server.stop()
+			})
+		}
+		p.closeErr = stops.Wait()
+		p.idle, p.open = nil, nil
+	})
+	return p.closeErr
+}
+
+type cluster struct {
+	pool   *pool
+	server *server
+	gate   *gate
+}
+
+func (c *cluster) Config() *rest.Config {
+	config := rest.CopyConfig(c.server.config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return &gatedTransport{gate: c.gate, server: c.server, next: next}
+	})
+	return config
+}
+
+func (c *cluster) Close() error {
+	c.gate.close()
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	if _, open := c.pool.open[c]; open {
+		delete(c.pool.open, c)
+		c.pool.idle = append(c.pool.idle, c.server)
+	}
+	return nil
+}

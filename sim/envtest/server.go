@@ -1,0 +1,189 @@
+package envtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	stopTimeout  = 30 * time.Second
+	// startAttempts allows for another process taking a port that was free.
+	startAttempts = 3
+)
+
+// noEgress sends every connection that the API server makes on behalf of an
+// object (webhooks, APIServices, kubelets, proxies) to a socket that does not
+// exist.
+const noEgress = `apiVersion: apiserver.k8s.io/v1beta1
+kind: EgressSelectorConfiguration
+egressSelections:
+- name: cluster
+  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /dev/null/applysim-dials-nothing}}}
+- name: controlplane
+  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /dev/null/applysim-dials-nothing}}}
+`
+
+// A server is one kube-apiserver with its etcd.
+//
+// It drives envtest's ControlPlane rather than its Environment, which obeys
+// USE_EXISTING_CLUSTER and writes to the user's controller-runtime logger.
+type server struct {
+	directory string
+	plane     *envtest.ControlPlane
+	config    *rest.Config
+	http      *http.Client
+	api       kubernetes.Interface
+	etcd      *clientv3.Client
+	pristine  snapshot
+	// tainted is set once the server holds state that a wipe cannot reach.
+	tainted atomic.Bool
+}
+
+func startServer(ctx context.Context, options Options) (*server, error) {
+	var err error
+	for range startAttempts {
+		if ctx.Err() != nil {
+			break
+		}
+		s := &server{}
+		if err = s.start(ctx, options); err == nil {
+			return s, nil
+		}
+		if stopErr := s.stop(); stopErr != nil {
+			return nil, errors.Join(err, stopErr)
+		}
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("start envtest: %w", err)
+}
+
+func (s *server) start(ctx context.Context, options Options) (err error) {
+	if s.directory, err = os.MkdirTemp("", "applysim-envtest-"); err != nil {
+		return err
+	}
+	egress := filepath.Join(s.directory, "egress.yaml")
+	if err := os.WriteFile(egress, []byte(noEgress), 0o600); err != nil {
+		return err
+	}
+	log := &processLog{}
+	defer context.AfterFunc(ctx, log.hangUp)()
+	// envtest kills a process that outlasts its StopTimeout. Nothing here is
+	// worth a graceful stop, which takes seconds.
+	const killAfter = time.Millisecond
+	s.plane = &envtest.ControlPlane{
+		Etcd: &envtest.Etcd{
+			Path: options.Etcd, DataDir: filepath.Join(s.directory, "etcd"),
+			StartTimeout: startTimeout, StopTimeout: killAfter, Out: log, Err: log,
+		},
+		APIServer: &envtest.APIServer{
+			Path: options.APIServer, CertDir: s.directory,
+			StartTimeout: startTimeout, StopTimeout: killAfter, Out: log, Err: log,
+		},
+	}
+	s.plane.APIServer.Configure().
+		Set("bind-address", "127.0.0.1").
+		Set("advertise-address", "127.0.0.1").
+		// Endpoints may not hold a loopback address.
+		Set("endpoint-reconciler-type", "none").
+		Set("egress-selector-config-file", egress).
+		Append("disable-admission-plugins", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+	if err := s.plane.Start(); err != nil {
+		return fmt.Errorf("%w%s", err, log.tail())
+	}
+	if err := s.connect(); err != nil {
+		return err
+	}
+	s.pristine, err = s.awaitBootstrap(ctx)
+	return err
+}
+
+func (s *server) connect() error {
+	admin, err := s.plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
+	if err != nil {
+		return err
+	}
+	s.config = admin.Config()
+	if s.http, err = rest.HTTPClientFor(s.config); err != nil {
+		return err
+	}
+	if s.api, err = kubernetes.NewForConfigAndClient(s.config, s.http); err != nil {
+		return err
+	}
+	s.etcd, err = clientv3.New(clientv3.Config{Endpoints: []string{s.plane.Etcd.URL.String()}, Logger: zap.NewNop()})
+	return err
+}
+
+func (s *server) stop() error {
+	if s.etcd != nil {
+		_ = s.etcd.Close() // reports only that its own context ended
+	}
+	var stopErr error
+	if s.plane != nil {
+		// Stop reports a kill as an error, and succeeds once both processes are gone.
+		_ = wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, stopTimeout, true,
+			func(context.Context) (bool, error) {
+				stopErr = s.plane.Stop()
+				return stopErr == nil, nil
+			})
+	}
+	if err := errors.Join(stopErr, os.RemoveAll(s.directory)); err != nil {
+		return fmt.Errorf("stop envtest: %w", err)
+	}
+	return nil
+}
+
+// A processLog keeps the end of the control plane's output, for errors.
+type processLog struct {
+	mu     sync.Mutex
+	last   []byte
+	hungUp bool
+}
+
+const processLogBytes = 2048
+
+func (l *processLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.hungUp {
+		return 0, os.ErrClosed
+	}
+	l.last = append(l.last, p...)
+	l.last = l.last[max(0, len(l.last)-processLogBytes):]
+	return len(p), nil
+}
+
+// hangUp cuts a start short, which envtest has no call for: the failed Write
+// closes the pipe, and the process dies of SIGPIPE on its next line of log.
+func (l *processLog) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.hungUp = true
+}
+
+func (l *processLog) tail() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	text := strings.TrimSpace(string(l.last))
+	if text == "" {
+		return ""
+	}
+	return "; its output ended:\n" + text
+}
