@@ -1,0 +1,94 @@
+// Package applier writes sets of Kubernetes objects to a cluster and says, for
+// each one, what happened.
+//
+// [Applier.Apply] offers server-side apply, client-side apply, replace and
+// force-replace, with pruning from an ApplySet inventory. [Applier.Reconcile]
+// does the same for the children of an operator's custom resource.
+//
+// Deleting is treated as the dangerous act. An object is recreated only on
+// request, only after dry runs have shown that the change is immutable and that
+// the new manifest is valid, and only under a UID precondition.
+package applier
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const defaultAttempts = 8
+
+// Config holds what stays the same for the life of an [Applier].
+type Config struct {
+	// FieldManager names every write, repairs included. It is required, and
+	// should be used for nothing else on the same objects.
+	FieldManager string
+	// Clock times every pause and deadline. Nil means the wall clock.
+	Clock clock.Clock
+	// Scheme knows the kinds of typed objects. Nil means the client's scheme,
+	// which for [NewForConfig] is client-go's.
+	Scheme *runtime.Scheme
+	// Attempts bounds the tries of a request that fails in passing, and of a
+	// write that loses a race. Zero means 8.
+	Attempts int
+	// NodePorts is the cluster's node port range, which no dry run checks. A
+	// Service is not deleted to make way for one with a new port outside it.
+	// Zero means 30000-32767.
+	NodePorts utilnet.PortRange
+	// OnEvent is told of progress, on the caller's goroutine.
+	OnEvent func(Event)
+}
+
+// An Applier writes objects under one field manager. It is safe for concurrent
+// use, but two calls at once should not share an inventory or an owner.
+type Applier struct {
+	client client.Client
+	config Config
+}
+
+// New returns an Applier that works through a controller-runtime client, such
+// as a manager's. The client must not serve unstructured reads from a cache,
+// which by default it does not.
+func New(c client.Client, config Config) (*Applier, error) {
+	return nil, errors.New("not written yet")
+}
+
+// NewForConfig returns an Applier with a client of its own. It sends no request.
+func NewForConfig(cluster *rest.Config, config Config) (*Applier, error) {
+	return nil, errors.New("not written yet")
+}
+
+func (c Config) withDefaults() (Config, error) {
+	if c.FieldManager == "" {
+		return c, errors.New("applier: Config.FieldManager is required")
+	}
+	if problems := metav1validation.ValidateFieldManager(c.FieldManager, field.NewPath("Config", "FieldManager")); len(problems) > 0 {
+		return c, fmt.Errorf("applier: %w", problems.ToAggregate())
+	}
+	if c.Attempts < 0 {
+		return c, fmt.Errorf("applier: Config.Attempts is %d, and must not be negative", c.Attempts)
+	}
+	if c.Clock == nil {
+		c.Clock = clock.RealClock{}
+	}
+	c.Attempts = cmp.Or(c.Attempts, defaultAttempts)
+	c.NodePorts = cmp.Or(c.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
+	return c, nil
+}
+
+// Objects widens a slice of one object type to the slice that an [Applier] takes.
+func Objects[T client.Object](objects []T) []client.Object {
+	widened := make([]client.Object, len(objects))
+	for i, object := range objects {
+		widened[i] = object
+	}
+	return widened
+}
