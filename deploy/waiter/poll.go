@@ -1,0 +1,229 @@
+package waiter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// A poll is the state of one wait.
+type poll struct {
+	*Waiter
+	deletion bool
+	targets  []*target
+	// endpoints remembers what discovery found; missing, what it did not find this round.
+	endpoints map[schema.GroupKind]endpoint
+	missing   map[schema.GroupKind]error
+}
+
+type target struct {
+	ref    Ref
+	status Status // the last judgement; zero before the first
+	err    error  // why this round has no judgement
+
+	// The last reply. Most rounds get the same again, and need not decode it.
+	body   []byte
+	object *unstructured.Unstructured
+	alone  Status // the judgement of object without its dependents
+
+	explained bool // status takes this round's dependents into account
+}
+
+func (w *Waiter) newPoll(objects []Ref, deletion bool) (*poll, error) {
+	p := &poll{Waiter: w, deletion: deletion, endpoints: map[schema.GroupKind]endpoint{}, missing: map[schema.GroupKind]error{}}
+	seen := make(map[Ref]bool, len(objects))
+	for _, ref := range objects {
+		if err := ref.validate(); err != nil {
+			return nil, fmt.Errorf("cannot wait for %q: %w", ref, err)
+		}
+		if !seen[ref] {
+			seen[ref] = true
+			p.targets = append(p.targets, &target{ref: ref})
+		}
+	}
+	return p, nil
+}
+
+// round reads every object once. It returns the pause that the server asked
+// for, if any, and then sends it no further request.
+func (p *poll) round(ctx context.Context, remaining time.Duration) (retryAfter time.Duration) {
+	// However many requests hang, the round outlasts the deadline by one at most.
+	ctx, cancel := context.WithTimeout(ctx, max(remaining, remaining+p.options.RequestTimeout, p.options.RequestTimeout))
+	defer cancel()
+	clear(p.missing)
+	var throttled error
+	for _, t := range p.targets {
+		if throttled != nil {
+			t.err = throttled
+			continue
+		}
+		t.explained = false
+		t.err = p.observe(ctx, t)
+		if seconds, asked := apierrors.SuggestsClientDelay(t.err); asked && seconds > 0 {
+			throttled, retryAfter = t.err, time.Duration(seconds)*time.Second
+		}
+	}
+	return retryAfter
+}
+
+func (p *poll) observe(ctx context.Context, t *target) error {
+	where, err := p.locate(ctx, t.ref.groupKind())
+	switch {
+	case errors.Is(err, errNotServed) && t.ref.Group == "":
+		t.forget(failed("the core group has no such kind; name the kind's group"))
+		return nil
+	case errors.Is(err, errNotServed):
+		t.forget(p.absent("the server does not serve " + t.ref.groupKind().String()))
+		return nil
+	case err != nil:
+		return err
+	case !where.namespaced:
+		t.ref.Namespace = ""
+	case t.ref.Namespace == "":
+		t.forget(failed("the kind is namespaced; name the object's namespace"))
+		return nil
+	}
+
+	body, err := p.reader.get(ctx, where.path(t.ref.Namespace, t.ref.Name), "")
+	if isAbsence(err, t.ref.Name) {
+		t.forget(p.absent("not found"))
+		return nil
+	}
+	if err != nil {
+		if apierrors.IsNotFound(err) {
+			delete(p.endpoints, t.ref.groupKind()) // The kind or its version has gone.
+		}
+		return err
+	}
+	if t.object == nil || !bytes.Equal(body, t.body) {
+		object := &unstructured.Unstructured{}
+		// The decoder's error would quote the reply, which may be a Secret.
+		if object.UnmarshalJSON(body) != nil || object.GetName() != t.ref.Name {
+			return errors.New("the server's reply is not the object")
+		}
+		if t.ref.UID == "" {
+			t.ref.UID = object.GetUID()
+		}
+		t.body, t.object, t.alone = body, object, p.judge(t.ref, where, object)
+	}
+	if t.alone.provisional {
+		return p.consultDependents(ctx, t)
+	}
+	t.status = t.alone
+	return nil
+}
+
+func (t *target) forget(status Status) { t.object, t.alone, t.status = nil, status, status }
+
+func (p *poll) absent(reason string) Status {
+	if p.deletion {
+		return ready("gone: %s", reason)
+	}
+	return pending("%s", reason)
+}
+
+func (p *poll) judge(ref Ref, where endpoint, object *unstructured.Unstructured) Status {
+	replaced := object.GetUID() != ref.UID
+	switch {
+	case p.deletion && replaced:
+		return ready("gone: another object has taken its name")
+	case p.deletion:
+		return pending("%s", describeDeletion(object))
+	case replaced:
+		return failed("was replaced by another object of the same name")
+	}
+	status := p.rules[ref.groupKind()].Check(object)
+	if status.silent && where.reportsStatus {
+		return pending("its controller has reported no Ready condition; if it never does, give the kind a rule")
+	}
+	return status
+}
+
+func (p *poll) locate(ctx context.Context, kind schema.GroupKind) (endpoint, error) {
+	if where, known := wellKnown[kind]; known {
+		return where, nil
+	}
+	if where, known := p.endpoints[kind]; known {
+		return where, nil
+	}
+	if err := p.missing[kind]; err != nil {
+		return endpoint{}, err
+	}
+	where, err := p.reader.discover(ctx, kind)
+	if err != nil {
+		p.missing[kind] = err
+		return endpoint{}, err
+	}
+	p.endpoints[kind] = where
+	return where, nil
+}
+
+// consultDependents judges the object again, with its ReplicaSets and pods.
+func (p *poll) consultDependents(ctx context.Context, t *target) error {
+	dependents, err := p.reader.dependents(ctx, t.object)
+	// A caller who may not list them still deserves the object's own word.
+	if err != nil && t.alone.provisional && len(dependents) == 0 && !apierrors.IsForbidden(err) {
+		return err
+	}
+	t.status, t.explained = t.alone, true
+	if len(dependents) > 0 {
+		t.status = p.rules[t.ref.groupKind()].Check(t.object, dependents...)
+	}
+	if err != nil {
+		t.status.Pods = append(t.status.Pods, "its pods could not be listed: "+err.Error())
+	}
+	return nil
+}
+
+// explain adds the pods' reasons to the blockers. It changes no state.
+func (p *poll) explain(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, p.options.RequestTimeout)
+	defer cancel()
+	for _, t := range p.targets {
+		if t.err == nil && t.status.blocks() && t.status.hasPods && !t.explained {
+			t.err = p.consultDependents(ctx, t)
+		}
+	}
+}
+
+func (p *poll) verdict() Verdict {
+	verdict := VerdictReady
+	for _, t := range p.targets {
+		switch {
+		case t.err != nil || t.status.State == Pending:
+			verdict = ""
+		case t.status.State == Failed:
+			return VerdictFailed
+		}
+	}
+	return verdict
+}
+
+func (p *poll) result(verdict Verdict, elapsed time.Duration) Result {
+	result := Result{Verdict: verdict, Elapsed: elapsed, Objects: make([]Observation, len(p.targets))}
+	for i, t := range p.targets {
+		status := Status{State: t.status.State, Reason: t.status.Reason, Pods: slices.Clone(t.status.Pods)}
+		if t.err != nil {
+			status.State, status.Reason = Pending, "cannot be read: "+t.err.Error()
+			if t.status.Reason != "" {
+				status.Reason += "; last seen: " + t.status.Reason
+			}
+		}
+		result.Objects[i] = Observation{Ref: t.ref, Status: status, Err: t.err}
+	}
+	return result
+}
+
+func (p *poll) skip() Result {
+	for _, t := range p.targets {
+		t.status = Status{State: Unchecked, Reason: "not read, as this is a dry run"}
+	}
+	return p.result(VerdictReady, 0)
+}

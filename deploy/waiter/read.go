@@ -1,0 +1,145 @@
+package waiter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// A reader uses the REST client directly because the dynamic client sleeps
+// through Retry-After on the wall clock, blind to the wait's deadline.
+type reader struct {
+	client  rest.Interface
+	timeout time.Duration
+}
+
+func newReader(config *rest.Config, timeout time.Duration) (reader, error) {
+	config = dynamic.ConfigFor(config)
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	if config.QPS == 0 && config.Burst == 0 {
+		// At client-go's 5 a second, a round over a large release would take minutes.
+		config.QPS, config.Burst = 100, 500
+	}
+	if config.WarningHandler == nil && config.WarningHandlerWithContext == nil {
+		config.WarningHandler = rest.NoWarnings{} // They would repeat every round.
+	}
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return reader{}, fmt.Errorf("make the waiter's client: %w", err)
+	}
+	return reader{client, timeout}, nil
+}
+
+func (r reader) get(ctx context.Context, path, selector string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	request := r.client.Get().AbsPath(path).MaxRetries(0)
+	if selector != "" {
+		request.Param("labelSelector", selector)
+	}
+	reply := request.Do(ctx)
+	if err := reply.Error(); err != nil {
+		return nil, withRetryAfter(err, reply)
+	}
+	return reply.Raw()
+}
+
+// withRetryAfter keeps the Retry-After header, which client-go forgets when
+// the reply's body is a Status that does not repeat it.
+func withRetryAfter(err error, reply rest.Result) error {
+	_, fromHeaders := reply.Raw()
+	seconds, asked := apierrors.SuggestsClientDelay(fromHeaders)
+	var refusal *apierrors.StatusError
+	if asked && errors.As(err, &refusal) {
+		if refusal.ErrStatus.Details == nil {
+			refusal.ErrStatus.Details = &metav1.StatusDetails{}
+		}
+		refusal.ErrStatus.Details.RetryAfterSeconds = int32(seconds)
+	}
+	return err
+}
+
+func (r reader) decode(ctx context.Context, path, selector string, into any) error {
+	body, err := r.get(ctx, path, selector)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("decode %s: %w", path, err)
+	}
+	return nil
+}
+
+// isAbsence tells "no such object" from a 404 for the whole path, which a
+// proxy or a server that is starting may also give.
+func isAbsence(err error, name string) bool {
+	var refusal *apierrors.StatusError
+	return apierrors.IsNotFound(err) && errors.As(err, &refusal) &&
+		refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name == name
+}
+
+// dependents lists the ReplicaSets and pods that a workload selects. On an
+// error it returns what it had by then.
+func (r reader) dependents(ctx context.Context, workload *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	selector, err := selectorOf(workload)
+	if err != nil {
+		return nil, err
+	}
+	var found []*unstructured.Unstructured
+	for _, kind := range dependentKinds(workload) {
+		var list struct {
+			Items []map[string]any `json:"items"`
+		}
+		if err := r.decode(ctx, wellKnown[kind].path(workload.GetNamespace(), ""), selector, &list); err != nil {
+			return found, err
+		}
+		for _, item := range list.Items {
+			dependent := &unstructured.Unstructured{Object: item}
+			dependent.SetGroupVersionKind(kind.WithVersion("v1"))
+			found = append(found, dependent)
+		}
+	}
+	return found, nil
+}
+
+func selectorOf(workload *unstructured.Unstructured) (string, error) {
+	content, _, _ := unstructured.NestedMap(workload.Object, "spec", "selector")
+	if workload.GroupVersionKind().GroupKind() == replicationControllerKind {
+		content = map[string]any{"matchLabels": content}
+	}
+	var selector metav1.LabelSelector
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &selector); err != nil {
+		return "", fmt.Errorf("read the selector: %w", err)
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(&selector)
+	if err != nil {
+		return "", fmt.Errorf("read the selector: %w", err)
+	}
+	return parsed.String(), nil
+}
+
+// An endpoint is where a kind is served.
+type endpoint struct {
+	prefix, resource string
+	namespaced       bool
+	// reportsStatus marks a custom kind with a status subresource: some
+	// controller is meant to speak for it.
+	reportsStatus bool
+}
+
+func (e endpoint) path(namespace, name string) string {
+	if e.namespaced {
+		return path.Join(e.prefix, "namespaces", namespace, e.resource, name)
+	}
+	return path.Join(e.prefix, e.resource, name)
+}

@@ -1,0 +1,66 @@
+package waiter
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+func checkClaim(claim *corev1.PersistentVolumeClaim) Status {
+	if claim.Status.Phase == corev1.ClaimLost {
+		return failed("is Lost: its volume no longer exists")
+	}
+	if claim.Status.Phase != corev1.ClaimBound {
+		return pending("is Pending: no volume is bound")
+	}
+	// Bound says nothing of a larger request made since.
+	requested, held := claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
+	if held.IsZero() || held.Cmp(*requested) >= 0 {
+		return ready("is Bound")
+	}
+	switch resize := claim.Status.AllocatedResourceStatuses[corev1.ResourceStorage]; resize {
+	case corev1.PersistentVolumeClaimControllerResizeInfeasible, corev1.PersistentVolumeClaimNodeResizeInfeasible:
+		// A refusal of some larger, earlier request says nothing of this one.
+		if claim.Status.AllocatedResources.Storage().Cmp(*requested) == 0 {
+			return failed("cannot grow from %s to %s: %s", held, requested, resize)
+		}
+	case corev1.PersistentVolumeClaimNodeResizePending:
+		return pending("holds %s of the %s requested, until a pod mounts it", held, requested)
+	}
+	return pending("holds %s of the %s requested", held, requested)
+}
+
+func checkService(service *corev1.Service) Status {
+	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		return ready("needs no load balancer")
+	}
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if ingress.IP != "" || ingress.Hostname != "" {
+			return ready("its load balancer has an address")
+		}
+	}
+	return pending("its load balancer has no address yet")
+}
+
+func checkNamespace(namespace *corev1.Namespace) Status {
+	switch namespace.Status.Phase {
+	case corev1.NamespaceActive:
+		return ready("is Active")
+	case corev1.NamespaceTerminating:
+		return failed("is terminating")
+	}
+	return pending("is not Active yet")
+}
+
+func checkDefinition(definition *unstructured.Unstructured) Status {
+	if status, stale := staleStatus(definition); stale {
+		return status
+	}
+	conditions := conditionsOf(definition)
+	if names := conditions.find("NamesAccepted"); names.status == "False" && !names.predates(definition) {
+		return failed("its names were refused: %s", names.detail())
+	}
+	if conditions.find("Established").status == "True" {
+		return ready("is Established")
+	}
+	return pending("is not Established yet")
+}
