@@ -1,6 +1,7 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,19 +84,19 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	if err := os.WriteFile(egress, []byte(noEgress), 0o600); err != nil {
 		return err
 	}
-	log := &processLog{}
-	defer context.AfterFunc(ctx, log.hangUp)()
+	etcdLog, apiLog := &processLog{}, &processLog{}
+	defer context.AfterFunc(ctx, apiLog.hangUp)()
 	// envtest kills a process that outlasts its StopTimeout. Nothing here is
 	// worth a graceful stop, which takes seconds.
 	const killAfter = time.Millisecond
 	s.plane = &envtest.ControlPlane{
 		Etcd: &envtest.Etcd{
 			Path: options.Etcd, DataDir: filepath.Join(s.directory, "etcd"),
-			StartTimeout: startTimeout, StopTimeout: killAfter, Out: log, Err: log,
+			StartTimeout: startTimeout, StopTimeout: killAfter, Out: etcdLog, Err: etcdLog,
 		},
 		APIServer: &envtest.APIServer{
 			Path: options.APIServer, CertDir: s.directory,
-			StartTimeout: startTimeout, StopTimeout: killAfter, Out: log, Err: log,
+			StartTimeout: startTimeout, StopTimeout: killAfter, Out: apiLog, Err: apiLog,
 		},
 	}
 	s.plane.APIServer.Configure().
@@ -106,7 +107,7 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 		Set("egress-selector-config-file", egress).
 		Append("disable-admission-plugins", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
 	if err := s.plane.Start(); err != nil {
-		return fmt.Errorf("%w%s", err, log.tail())
+		return fmt.Errorf("%w%s", err, cmp.Or(apiLog.tail(apiServerName), etcdLog.tail(etcdName)))
 	}
 	if err := s.connect(); err != nil {
 		return err
@@ -150,7 +151,7 @@ func (s *server) stop() error {
 	return nil
 }
 
-// A processLog keeps the end of the control plane's output, for errors.
+// A processLog keeps the end of a process's output, for errors.
 type processLog struct {
 	mu     sync.Mutex
 	last   []byte
@@ -178,12 +179,12 @@ func (l *processLog) hangUp() {
 	l.hungUp = true
 }
 
-func (l *processLog) tail() string {
+func (l *processLog) tail(name string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	text := strings.TrimSpace(string(l.last))
 	if text == "" {
 		return ""
 	}
-	return "; its output ended:\n" + text
+	return "; the output of " + name + " ended:\n" + text
 }
