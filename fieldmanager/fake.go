@@ -169,7 +169,7 @@ func (f *Fake) admit(object runtime.Object) (*unstructured.Unstructured, error) 
 	}
 	switch gvk := admitted.GroupVersionKind(); {
 	case gvk.GroupKind() != f.schema.gvk.GroupKind() || gvk.Version == "":
-		return nil, apierrors.NewBadRequest(fmt.Sprintf("the object has apiVersion %q and kind %q, but this fake holds a %s %s",
+		return nil, apierrors.NewBadRequest(fmt.Sprintf("the object has apiVersion %q and kind %q, but this fake holds %s %s",
 			admitted.GetAPIVersion(), admitted.GetKind(), f.APIVersion(), f.schema.gvk.Kind))
 	case gvk.Version != f.schema.gvk.Version:
 		return nil, &UnsupportedVersionError{Kind: f.schema.gvk, APIVersion: admitted.GetAPIVersion()}

@@ -50,7 +50,9 @@ var Kinds = sync.OnceValue(func() map[schema.GroupVersionKind]Kind {
 })
 
 // definitions decodes each type at most once, and kinds share the result.
-var definitions = sync.OnceValue(func() map[string]func() (Node, error) {
+var definitions = sync.OnceValue(indexTypes)
+
+func indexTypes() map[string]func() (Node, error) {
 	index := map[string]func() (Node, error){}
 	for line := range strings.Lines(typeLines) {
 		name, encoded, _ := strings.Cut(line, "\t")
@@ -60,7 +62,7 @@ var definitions = sync.OnceValue(func() map[string]func() (Node, error) {
 		})
 	}
 	return index
-})
+}
 
 // Types returns the named types and every type that they refer to.
 func Types(names ...string) ([]smd.TypeDef, error) {
