@@ -1,0 +1,82 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// MaxBytes limits the size of one file.
+const MaxBytes = 64 << 20
+
+// Read returns all of r, or refuses it for its size.
+func Read(file string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
+	if err != nil {
+		return nil, Unreadable(file, err)
+	}
+	if len(data) > MaxBytes {
+		return nil, &Error{File: file, Cause: fmt.Sprintf("the file is over the size limit of %d MiB", MaxBytes>>20)}
+	}
+	return data, nil
+}
+
+// Unreadable words a file system's error without repeating the file's name.
+func Unreadable(file string, err error) *Error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return &Error{File: file, Cause: err.Error()}
+}
+
+var byteOrderMark = []byte("\uFEFF")
+
+// Text returns a file's content as UTF-8 with Unix line ends and no byte order mark.
+func Text(file string, data []byte) ([]byte, error) {
+	if order, wide := utf16Order(data); wide {
+		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+		if err != nil || len(data)%2 != 0 {
+			return nil, &Error{File: file, Cause: "the file starts as UTF-16 but does not go on so; save it as UTF-8"}
+		}
+		data = decoded
+	}
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	// Files joined by cat keep a mark each, at the start of a line.
+	data = bytes.TrimPrefix(data, byteOrderMark)
+	data = bytes.ReplaceAll(data, append([]byte("\n"), byteOrderMark...), []byte("\n"))
+
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) {
+			return nil, &Error{file, number, "this line is not UTF-8; save the file as UTF-8"}
+		}
+		if at := bytes.IndexFunc(line, forbiddenInYAML); at >= 0 {
+			found, _ := utf8.DecodeRune(line[at:])
+			return nil, &Error{file, number, fmt.Sprintf("YAML does not allow the control character %U", found)}
+		}
+	}
+	return data, nil
+}
+
+func forbiddenInYAML(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7F && r < 0xA0 && r != 0x85
+}
+
+func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
+	switch {
+	case len(data) < 2:
+		return order, false
+	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
+		return unicode.LittleEndian, true
+	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
+		return unicode.BigEndian, true
+	}
+	return order, false
+}
