@@ -12,16 +12,22 @@ package applier
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/openapi"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/applier/internal/connection"
 )
 
 const defaultAttempts = 8
@@ -36,6 +42,9 @@ type Config struct {
 	// Scheme knows the kinds of typed objects. Nil means the client's scheme,
 	// which for [NewForConfig] is client-go's.
 	Scheme *runtime.Scheme
+	// OpenAPI supplies merge schemas for custom resources whose definition may
+	// not be read. [NewForConfig] fills it in. With neither, lists are replaced.
+	OpenAPI openapi.Client
 	// Attempts bounds the tries of a request that fails in passing, and of a
 	// write that loses a race. Zero means 8.
 	Attempts int
@@ -52,18 +61,52 @@ type Config struct {
 type Applier struct {
 	client client.Client
 	config Config
+	// discover maps a kind, at its preferred version if it names none.
+	discover func(context.Context, schema.GroupVersionKind) (*meta.RESTMapping, error)
 }
 
 // New returns an Applier that works through a controller-runtime client, such
 // as a manager's. The client must not serve unstructured reads from a cache,
-// which by default it does not.
+// which by default it does not. It keeps its own handling of warnings and of
+// Retry-After.
 func New(c client.Client, config Config) (*Applier, error) {
-	return nil, errors.New("not written yet")
+	if c == nil {
+		return nil, errors.New("applier: a client is required")
+	}
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	config.Scheme = cmp.Or(config.Scheme, c.Scheme())
+	discover := func(_ context.Context, kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
+		if kind.Version == "" {
+			return c.RESTMapper().RESTMapping(kind.GroupKind())
+		}
+		return c.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+	}
+	return &Applier{client: c, config: config, discover: discover}, nil
 }
 
-// NewForConfig returns an Applier with a client of its own. It sends no request.
+// NewForConfig returns an Applier with a client of its own. It sends no
+// request, and later discovers only the API groups that it needs. There is no
+// client-side rate limit unless the configuration sets one.
 func NewForConfig(cluster *rest.Config, config Config) (*Applier, error) {
-	return nil, errors.New("not written yet")
+	if cluster == nil {
+		return nil, errors.New("applier: a cluster configuration is required")
+	}
+	opened, err := connection.Open(cluster, config.Scheme)
+	if err != nil {
+		return nil, fmt.Errorf("applier: %w", err)
+	}
+	if config.OpenAPI == nil {
+		config.OpenAPI = opened.OpenAPI
+	}
+	a, err := New(opened.Client, config)
+	if err != nil {
+		return nil, err
+	}
+	a.discover = opened.Mapper.Discover
+	return a, nil
 }
 
 func (c Config) withDefaults() (Config, error) {

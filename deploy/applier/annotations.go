@@ -1,0 +1,63 @@
+package applier
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// PipeCD's annotations, which are read from the manifest and are case-sensitive.
+const (
+	// AnnotationForceReplace, set to "enabled", chooses [ForceReplace].
+	AnnotationForceReplace = "pipecd.dev/force-sync-by-replace"
+	// AnnotationReplace, set to "enabled", chooses [Replace], unless the one above is set.
+	AnnotationReplace = "pipecd.dev/sync-by-replace"
+	// AnnotationServerSide, set to "true", chooses [ServerSide], unless one above is set.
+	AnnotationServerSide = "pipecd.dev/server-side-apply"
+	// AnnotationOrder is an integer. Lower goes first, and the default is 0.
+	AnnotationOrder = "pipecd.dev/order"
+	// AnnotationResourceKey is apiVersion:kind:namespace:name. On a live object,
+	// it decides whether [Applier.Delete] may delete it.
+	AnnotationResourceKey = "pipecd.dev/resource-key"
+)
+
+// switches are in rising precedence.
+var switches = []struct {
+	annotation, on, off string
+	strategy            Strategy
+}{
+	{AnnotationServerSide, "true", "false", ServerSide},
+	{AnnotationReplace, "enabled", "disabled", Replace},
+	{AnnotationForceReplace, "enabled", "disabled", ForceReplace},
+}
+
+// strategyOf reads every switch, so that a misspelt one is never hidden by
+// another. Turning off the call's own strategy leaves client-side apply.
+func strategyOf(manifest *object, strategy Strategy) (Strategy, error) {
+	for _, s := range switches {
+		switch value := at(manifest.Object, "metadata", "annotations", s.annotation); value {
+		case nil:
+		case s.on:
+			strategy = s.strategy
+		case s.off:
+			if strategy == s.strategy {
+				strategy = ClientSide
+			}
+		default:
+			return "", invalid(fmt.Errorf("annotation %s is %q: want %q or %q", s.annotation, value, s.on, s.off))
+		}
+	}
+	return strategy, nil
+}
+
+// orderOf returns 0 with the error for a value that is not an integer.
+func orderOf(manifest *object) (int, error) {
+	text := entry(manifest, "annotations", AnnotationOrder)
+	if text == "" {
+		return 0, nil
+	}
+	order, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, fmt.Errorf("annotation %s is %q, which is not an integer and counts as 0", AnnotationOrder, text)
+	}
+	return order, nil
+}

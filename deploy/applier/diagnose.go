@@ -1,0 +1,133 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/applysim/applysim/deploy/applier/internal/surplus"
+)
+
+// maxRepairProbes bounds the dry runs that one search for a repair may send.
+const maxRepairProbes = 100
+
+var errNoRepair = errors.New("no repair found")
+
+// diagnose finds out why the server refused an update as invalid, and acts on
+// it. Immutable and invalid look alike, so two dry runs tell them apart:
+//
+//	create refused                      the manifest is invalid
+//	replace refused for the same field  the field is immutable
+//	otherwise                           merging left something behind
+//
+// merged returns the object that the refused write would have stored.
+func (t *task) diagnose(ctx context.Context, live *object, refusal error, merged func() (*object, error)) (*object, error) {
+	if isSettled(refusal) || isTooLarge(refusal) {
+		return nil, refusal
+	}
+	// A create may be forbidden, by a quota for one, and still leave the diagnosis open.
+	createErr := t.probeCreate(ctx, live)
+	if createErr != nil && !apierrors.IsForbidden(createErr) {
+		return nil, createErr
+	}
+	_, replaceErr := t.update(ctx, live, t.replacement(live), probe)
+	if apierrors.IsForbidden(replaceErr) {
+		return nil, refusal
+	}
+	if replaceErr != nil && !apierrors.IsInvalid(replaceErr) {
+		return nil, replaceErr
+	}
+	fixed := faultyFields(replaceErr)
+
+	if len(among(faultyFields(refusal), fixed)) == 0 {
+		next, err := merged()
+		if err != nil {
+			return nil, err
+		}
+		after, err := t.repair(ctx, live, next, fixed)
+		if errors.Is(err, errNoRepair) {
+			return nil, refusal
+		}
+		// Validation goes in phases, so a leftover can hide an immutable field.
+		if len(among(faultyFields(err), fixed)) == 0 {
+			return after, err
+		}
+		refusal = err
+	}
+	return t.onImmutable(ctx, live, &verdict{class: ClassImmutable, fields: among(faultyFields(refusal), fixed), error: refusal}, createErr)
+}
+
+func among(fields, others []string) []string {
+	return slices.DeleteFunc(fields, func(field string) bool { return !slices.Contains(others, field) })
+}
+
+// probeCreate asks whether the manifest could be created if the name were free.
+// The server validates before it looks for the name.
+func (t *task) probeCreate(ctx context.Context, live *object) error {
+	body := t.fresh()
+	if live != nil && t.ref.GroupKind() == serviceKind {
+		dropHeldNodePorts(body, live)
+	}
+	if _, err := t.create(ctx, body, probe); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
+}
+
+// repair stores next without the least that keeps the server from accepting
+// it. Refusals for the fixed fields are beyond repair, and are returned.
+func (t *task) repair(ctx context.Context, live, next *object, fixed []string) (*object, error) {
+	probes := 0
+	trimmed, removed, faults, err := surplus.Trim(next.Object, t.manifest.Object, func(content map[string]any) ([]string, error) {
+		if probes++; probes > maxRepairProbes {
+			return nil, errNoRepair
+		}
+		_, err := t.update(ctx, live, &object{Object: content}, probe)
+		faults := faultyFields(err)
+		switch {
+		case err != nil && !isRefusedAsInvalid(err):
+			return nil, err
+		case err != nil && len(faults) == 0:
+			return nil, errNoRepair // A policy objects, and is not to be worked around.
+		}
+		return slices.DeleteFunc(faults, func(field string) bool { return slices.Contains(fixed, field) }), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(faults) > 0 {
+		return nil, errNoRepair
+	}
+	t.progress("clearing what merging left behind")
+	t.repaired = true
+	after, err := t.update(ctx, live, &object{Object: trimmed}, asAsked)
+	if err != nil {
+		return nil, err
+	}
+	for _, place := range removed {
+		t.warn("removed %s, which the manifest does not name and cannot be valid beside", place)
+	}
+	return after, nil
+}
+
+// onImmutable recreates the object if that is asked for and safe.
+func (t *task) onImmutable(ctx context.Context, live *object, immutable *verdict, createErr error) (*object, error) {
+	var obstacle error
+	switch {
+	case !t.options.RecreateImmutable && t.strategy != ForceReplace:
+		return nil, immutable
+	case holdsData(live, t.propagation(live)) && !t.options.AllowDataLoss:
+		obstacle = ErrDataLoss
+	case live.GetUID() != t.deletable:
+		obstacle = fmt.Errorf("it was created during this call, so %w", ErrNotOurs)
+	case createErr != nil:
+		obstacle = fmt.Errorf("the server would not create it again: %w", createErr)
+	default:
+		return t.recreate(ctx, live)
+	}
+	immutable.error = fmt.Errorf("%w; not recreated: %w", immutable.error, obstacle)
+	return nil, immutable
+}

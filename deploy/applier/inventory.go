@@ -1,0 +1,192 @@
+package applier
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Kubernetes' ApplySet convention. Members carry a label, and the parent says
+// under which kinds and in which namespaces to look for it, so an inventory
+// does not grow with the number of objects.
+const (
+	parentLabel          = "applyset.kubernetes.io/id"
+	memberLabel          = "applyset.kubernetes.io/part-of"
+	toolingAnnotation    = "applyset.kubernetes.io/tooling"
+	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
+	namespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"
+
+	toolName = "applysim"
+)
+
+type inventory struct {
+	parent *task
+	id     string
+	// live is the parent as last seen, or nil.
+	live *object
+}
+
+// An extent is where the members of an inventory may be.
+type extent struct{ kinds, namespaces sets.Set[string] }
+
+func newExtent() extent { return extent{sets.New[string](), sets.New[string]()} }
+
+func (e extent) add(ref Ref) {
+	e.kinds.Insert(ref.GroupKind().String())
+	if ref.Namespace != "" {
+		e.namespaces.Insert(ref.Namespace)
+	}
+}
+
+func (c *call) newInventory() *inventory {
+	named := c.options.Inventory
+	if named.Name == "" {
+		return nil
+	}
+	ref := Ref{GroupVersionKind: configMapKind.WithVersion("v1"), Namespace: named.Namespace, Name: named.Name}
+	hash := sha256.Sum256([]byte(strings.Join([]string{ref.Name, ref.Namespace, ref.Kind, ref.Group}, ".")))
+	return &inventory{parent: c.newTask(ref), id: "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"}
+}
+
+func (i *inventory) enrol(manifest *object) {
+	if i != nil {
+		setEntry(manifest, "labels", memberLabel, i.id)
+	}
+}
+
+func (i *inventory) noteMove(t *task, live *object) {
+	if other := entry(live, "labels", memberLabel); i != nil && other != "" && other != i.id {
+		t.warn("it was a member of another inventory, %s", other)
+	}
+}
+
+// open returns the members that the call omits, if it prunes, and widens the
+// inventory to take in the tasks.
+func (i *inventory) open(ctx context.Context, tasks []*task) (strays []*object, err error) {
+	c := i.parent.call
+	if err := i.read(ctx); err != nil {
+		return nil, err
+	}
+	if c.options.Prune {
+		recorded := i.recorded()
+		where := search{namespaces: sets.List(recorded.namespaces), selector: labels.SelectorFromSet(labels.Set{memberLabel: i.id})}
+		for _, kind := range sets.List(recorded.kinds) {
+			found, err := i.parent.findStrays(ctx, schema.ParseGroupKind(kind), where)
+			if err != nil {
+				return nil, err
+			}
+			strays = append(strays, found...)
+		}
+	}
+	if len(tasks) == 0 {
+		return strays, nil
+	}
+	if i.live == nil {
+		if err := i.makeRoom(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return strays, i.store(ctx, func(e extent) extent {
+		for member := range c.members {
+			e.add(member)
+		}
+		return e
+	})
+}
+
+// makeRoom sees to the parent's namespace, which may be one of the call's own objects.
+func (i *inventory) makeRoom(ctx context.Context) error {
+	c, name := i.parent.call, i.parent.ref.Namespace
+	if home := c.members[namespaceRef(name).identity()]; home != nil {
+		if home.run(ctx); home.result.Err != nil {
+			return errors.New("its namespace failed")
+		}
+	}
+	return c.ensureNamespace(ctx, name)
+}
+
+// close narrows the inventory to what exists after a complete pruning.
+func (i *inventory) close(ctx context.Context, remaining []Ref) error {
+	if i.live == nil {
+		return nil
+	}
+	narrowed := newExtent()
+	for member := range i.parent.members {
+		narrowed.add(member)
+	}
+	for _, ref := range remaining {
+		narrowed.add(ref)
+	}
+	return i.store(ctx, func(extent) extent { return narrowed })
+}
+
+func (i *inventory) read(ctx context.Context) (err error) {
+	if i.live, err = i.parent.discoverAndGet(ctx); i.live == nil {
+		return err
+	}
+	tool, _, _ := strings.Cut(entry(i.live, "annotations", toolingAnnotation), "/")
+	switch {
+	case entry(i.live, "labels", parentLabel) != i.id:
+		return fmt.Errorf("%w: it lacks the label %s=%s", ErrNotOurs, parentLabel, i.id)
+	case tool != toolName:
+		return fmt.Errorf("%w: it is kept by %q", ErrNotOurs, tool)
+	case isTerminating(i.live):
+		return errors.New("it is being deleted")
+	}
+	return nil
+}
+
+func (i *inventory) recorded() extent {
+	recorded := newExtent()
+	if i.live != nil {
+		isComma := func(r rune) bool { return r == ',' }
+		recorded.kinds.Insert(strings.FieldsFunc(entry(i.live, "annotations", kindsAnnotation), isComma)...)
+		recorded.namespaces.Insert(strings.FieldsFunc(entry(i.live, "annotations", namespacesAnnotation), isComma)...)
+		recorded.namespaces.Insert(i.parent.ref.Namespace)
+	}
+	return recorded
+}
+
+// store writes the parent only if the change is one.
+func (i *inventory) store(ctx context.Context, change func(extent) extent) error {
+	if i.parent.options.DryRun {
+		return nil
+	}
+	stale := false
+	return i.parent.untilSettled(ctx, func() (err error) {
+		if stale {
+			if err := i.read(ctx); err != nil {
+				return err
+			}
+		}
+		stale = true
+		next := i.describe(change(i.recorded()))
+		switch {
+		case i.live == nil:
+			i.live, err = i.parent.create(ctx, next, asAsked)
+		case !sameState(i.live, next):
+			i.live, err = i.parent.update(ctx, i.live, next, asAsked)
+		}
+		return err
+	})
+}
+
+func (i *inventory) describe(e extent) *object {
+	next := blank(i.parent.ref)
+	if i.live != nil {
+		next = i.live.DeepCopy()
+	}
+	setEntry(next, "labels", parentLabel, i.id)
+	setEntry(next, "annotations", toolingAnnotation, toolName+"/v1")
+	setEntry(next, "annotations", namespacesAnnotation, strings.Join(sets.List(e.namespaces.Clone().Delete(i.parent.ref.Namespace)), ","))
+	// The convention wants this one even when it is empty.
+	put(next.Object, strings.Join(sets.List(e.kinds), ","), "metadata", "annotations", kindsAnnotation)
+	return next
+}

@@ -1,0 +1,130 @@
+package applier
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// holdsData says whether deleting the object destroys more than a manifest can bring back.
+func holdsData(live *object, propagation metav1.DeletionPropagation) bool {
+	switch live.GroupVersionKind().GroupKind() {
+	case claimKind, volumeKind, namespaceKind, definitionKind:
+		return true
+	case statefulSetKind:
+		policy := at(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+		return propagation != metav1.DeletePropagationOrphan && policy == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
+	}
+	return false
+}
+
+// propagation leaves a StatefulSet's pods and claims for its successor to adopt.
+// Under a new selector it could not, and their names would block its own pods.
+// Nor does a rollout change a pod's subdomain, which is the serviceName.
+func (t *task) propagation(live *object) metav1.DeletionPropagation {
+	same := func(field string) bool {
+		wanted, held := at(t.manifest.Object, "spec", field), at(live.Object, "spec", field)
+		return reflect.DeepEqual(wanted, held) || wanted == nil && held == ""
+	}
+	if t.ref.GroupKind() == statefulSetKind && same("selector") && same("serviceName") {
+		return metav1.DeletePropagationOrphan
+	}
+	return metav1.DeletePropagationBackground
+}
+
+// recreate deletes live and creates the manifest, which has passed probeCreate.
+func (t *task) recreate(ctx context.Context, live *object) (*object, error) {
+	if t.ref.GroupKind() == serviceKind {
+		if err := t.checkNewAddresses(ctx, live); err != nil {
+			return nil, err
+		}
+	}
+	t.progress("deleting it, to create it again")
+	if err := t.deleteForRecreate(ctx, live); err != nil {
+		return nil, err
+	}
+	t.deleted = true
+	if t.options.DryRun {
+		return t.fresh(), nil
+	}
+	if err := t.awaitGone(ctx, live, t.config.Clock.Now()); err != nil {
+		return nil, fmt.Errorf("deleted, and not yet created again: %w", err)
+	}
+	after, err := t.createNew(ctx)
+	if err != nil && !lostRace(err) && len(conflictsOf(err)) == 0 {
+		return nil, t.restore(ctx, live, err)
+	}
+	return after, err
+}
+
+func (t *task) deleteForRecreate(ctx context.Context, live *object) error {
+	refusal := t.delete(ctx, metav1.Preconditions{UID: new(live.GetUID())}, t.propagation(live))
+	if !apierrors.IsConflict(refusal) {
+		return refusal
+	}
+	holder, err := t.get(ctx)
+	if err != nil {
+		return err
+	}
+	if holder != nil && holder.GetUID() != live.GetUID() {
+		return &verdict{class: ClassConflict, error: fmt.Errorf("another object took the name just before the delete, so %w: %w", ErrNotOurs, refusal)}
+	}
+	return refusal
+}
+
+// restore puts the old object back after its successor was refused.
+func (t *task) restore(ctx context.Context, old *object, refusal error) error {
+	body := &object{Object: runtime.DeepCopyJSON(contentOf(old))}
+	if t.ref.GroupKind() == jobKind && at(old.Object, "spec", "manualSelector") != true {
+		for _, path := range assigned[jobKind] { // They hold the old UID.
+			unstructured.RemoveNestedField(body.Object, path...)
+		}
+	}
+	restored, err := t.create(ctx, body, asAsked)
+	if apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("deleted, then: %w; an object of that name exists again", refusal)
+	}
+	if err != nil {
+		return fmt.Errorf("deleted, then: %w; the old object could not be put back: %s", refusal, err.Error())
+	}
+	// The create made every field ours, and the next apply would remove those of others.
+	if _, err := t.setOwnership(ctx, restored, old.GetManagedFields()); err != nil {
+		t.warn("the old object's managedFields could not be put back: %v", err)
+	}
+	return fmt.Errorf("deleted, then: %w; the old object was put back under a new UID", refusal)
+}
+
+// awaitGone waits until the name is free, or belongs to another UID.
+func (t *task) awaitGone(ctx context.Context, leaving *object, since time.Time) error {
+	announced := false
+	gone, err := t.poll(ctx, since.Add(t.options.DeleteTimeout), whileDeleting, func() (bool, error) {
+		holder, err := t.get(ctx)
+		if err != nil || holder == nil || holder.GetUID() != leaving.GetUID() {
+			return err == nil, err
+		}
+		if leaving = holder; !announced {
+			announced = true
+			t.progress("waiting until it is gone; finalizers: %q", finalizersOf(leaving))
+		}
+		return false, nil
+	})
+	if gone || err != nil {
+		return err
+	}
+	return &TerminatingError{Finalizers: finalizersOf(leaving), Waited: t.config.Clock.Since(since).Round(time.Millisecond)}
+}
+
+func finalizersOf(o *object) []string {
+	if o.GroupVersionKind().GroupKind() != namespaceKind {
+		return o.GetFinalizers()
+	}
+	inSpec, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "finalizers")
+	return append(o.GetFinalizers(), inSpec...)
+}

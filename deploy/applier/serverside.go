@@ -1,0 +1,162 @@
+package applier
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/applier/internal/ownership"
+)
+
+// An inheritance says which entries of managedFields a server-side apply speaks for.
+type inheritance struct {
+	includes func(ownership.Entry) bool
+	// pending means that they have yet to be folded into one Apply entry.
+	// Until then, fields in the others conflict with it and outlive it.
+	pending bool
+	// keepsRecord means that the last-applied annotation is among their fields.
+	keepsRecord bool
+}
+
+// inherit adds to our own entries the one of whoever applied the object
+// client-side, provided that this manifest names all that theirs did. A partial
+// manifest would otherwise be handed the whole object, and erase the rest.
+func (t *task) inherit(live *object) inheritance {
+	entries := live.GetManagedFields()
+	var predecessors []string
+	var keepsRecord bool
+	if lastApplied(live) != "" {
+		for _, recorder := range ownership.Owners(entries, "metadata", "annotations", corev1.LastAppliedConfigAnnotation) {
+			switch recorded := t.recorded(live); {
+			case t.isOurs(recorder):
+				keepsRecord = true
+			case recorder.Operation == metav1.ManagedFieldsOperationApply || recorded == nil:
+			case covers(t.manifest.Object, recorded):
+				predecessors, keepsRecord = append(predecessors, recorder.Manager), true
+			default:
+				t.warn("%q applied fields client-side that this manifest omits; they stay unless TakeOver names that manager", recorder.Manager)
+			}
+		}
+	}
+	includes := func(entry ownership.Entry) bool {
+		return t.isOurs(entry) || entry.Subresource == "" && entry.Operation == metav1.ManagedFieldsOperationUpdate && slices.Contains(predecessors, entry.Manager)
+	}
+	pending := slices.ContainsFunc(entries, func(entry ownership.Entry) bool {
+		return includes(entry) && (entry.Manager != t.config.FieldManager || entry.Operation != metav1.ManagedFieldsOperationApply)
+	})
+	return inheritance{includes: includes, pending: pending, keepsRecord: keepsRecord}
+}
+
+func (t *task) applyServerSide(ctx context.Context, live *object) (*object, error) {
+	inherited := t.inherit(live)
+	body := t.manifest
+	if inherited.keepsRecord {
+		body = body.DeepCopy()
+		t.record(body, live)
+	}
+	if inherited.pending && t.options.DryRun {
+		return t.rehearseInheriting(ctx, live, body, inherited)
+	}
+	if inherited.pending {
+		var err error
+		if live, err = t.consolidate(ctx, live, inherited); err != nil {
+			return nil, err
+		}
+	}
+	after, err := t.sendApply(ctx, body)
+	if !apierrors.IsInvalid(err) {
+		return after, err
+	}
+
+	// No apply can remove a field that it does not own, so a repair is an update.
+	after, err = t.diagnose(ctx, live, err, func() (*object, error) { return t.likeServerSide(ctx, live, body, inherited) })
+	if err != nil || t.deleted || t.options.DryRun {
+		return after, err
+	}
+	if _, err := t.consolidate(ctx, after, inherited); err != nil {
+		return nil, err
+	}
+	return t.sendApply(ctx, body)
+}
+
+func (t *task) consolidate(ctx context.Context, live *object, inherited inheritance) (*object, error) {
+	entries, err := ownership.Consolidate(live.GetManagedFields(), inherited.includes, t.config.FieldManager, live.GetAPIVersion())
+	if err != nil {
+		return nil, fmt.Errorf("rewrite managedFields: %w", err)
+	}
+	t.progress("moving its fields to server-side ownership")
+	return t.setOwnership(ctx, live, entries)
+}
+
+// rehearseInheriting is the dry run of an apply that first needs a stored
+// change of ownership. The apply finds the conflicts, and an update the result.
+func (t *task) rehearseInheriting(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
+	_, err := t.sendApply(ctx, body)
+	conflicts := conflictsOf(err)
+	if err != nil && len(conflicts) == 0 && !apierrors.IsInvalid(err) {
+		return nil, err
+	}
+	entries := live.GetManagedFields()
+	conflicts = slices.DeleteFunc(conflicts, func(conflict Conflict) bool {
+		return slices.ContainsFunc(entries, func(entry ownership.Entry) bool {
+			return entry.Manager == conflict.Manager && inherited.includes(entry)
+		})
+	})
+	if len(conflicts) > 0 {
+		return nil, &verdict{class: ClassConflict, conflicts: conflicts, error: err}
+	}
+	next, err := t.likeServerSide(ctx, live, body, inherited)
+	if err != nil {
+		return nil, err
+	}
+	return t.updateMerged(ctx, live, next)
+}
+
+// likeServerSide merges here what the server would merge there.
+func (t *task) likeServerSide(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
+	mine, theirs := ownership.Split(live.GetManagedFields(), inherited.includes)
+	return t.merged(ctx, live, body, theirs, ownership.Project(live.Object, mine, theirs))
+}
+
+func (t *task) sendApply(ctx context.Context, body *object) (*object, error) {
+	patch, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	options := client.PatchOptions{DryRun: t.dryRun(asAsked), FieldManager: t.config.FieldManager, FieldValidation: metav1.FieldValidationStrict}
+	if t.options.Force {
+		options.Force = new(true)
+	}
+	examined := false
+	return t.write(ctx, body, asAsked, func(ctx context.Context, reply *object) error {
+		err := t.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, patch), &options)
+		if apierrors.IsInternalError(err) && !examined {
+			examined = true
+			if misfit := t.findMisfit(ctx); misfit != nil {
+				return misfit
+			}
+		}
+		return err
+	})
+}
+
+// findMisfit looks behind an internal error, which is also how server-side apply
+// answers a manifest that does not fit its schema. Other faults of validation
+// prove nothing here, because a partial manifest has them too.
+func (t *task) findMisfit(ctx context.Context) error {
+	err := t.probeCreate(ctx, t.before)
+	if apierrors.IsBadRequest(err) || apierrors.HasStatusCause(err, metav1.CauseTypeTypeInvalid) {
+		return invalid(err, faultyFields(err)...)
+	}
+	if err := t.checkAgainstSchema(ctx); isSettled(err) {
+		return err
+	}
+	return nil
+}
