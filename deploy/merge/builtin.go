@@ -43,6 +43,7 @@ var compositeKeys = map[reflect.Type][]listKey{
 	reflect.TypeFor[corev1.ContainerPort]():            {{"containerPort", nil}, {"protocol", "TCP"}},
 	reflect.TypeFor[corev1.ServicePort]():              {{"port", nil}, {"protocol", "TCP"}},
 	reflect.TypeFor[corev1.TopologySpreadConstraint](): {{"topologyKey", nil}, {"whenUnsatisfiable", nil}},
+	reflect.TypeFor[corev1.VolumeHealthCondition]():    {{"reason", nil}, {"status", nil}},
 }
 
 // exclusiveFields are alternatives that validation refuses to see together,
