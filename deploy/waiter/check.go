@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,6 +37,8 @@ type Status struct {
 	hasPods     bool // its dependents can add to the reason
 	provisional bool // its dependents can change the state
 	silent      bool // unchecked, where a controller might yet speak
+	// patience, if set, is how long the object may stay like this before it has failed.
+	patience time.Duration
 }
 
 func (s Status) blocks() bool { return s.State == Pending || s.State == Failed }

@@ -33,6 +33,8 @@ type target struct {
 	object *unstructured.Unstructured
 	alone  Status // the judgement of object without its dependents
 
+	since time.Time // when the generation of object was first seen
+
 	explained bool // status takes this round's dependents into account
 }
 
@@ -111,6 +113,9 @@ func (p *poll) observe(ctx context.Context, t *target) error {
 		if t.ref.UID == "" {
 			t.ref.UID = object.GetUID()
 		}
+		if t.object == nil || t.object.GetGeneration() != object.GetGeneration() {
+			t.since = p.options.Clock.Now()
+		}
 		t.body, t.object, t.alone = body, object, p.judge(t.ref, where, object)
 	}
 	if t.alone.provisional {
@@ -175,6 +180,9 @@ func (p *poll) consultDependents(ctx context.Context, t *target) error {
 	t.status, t.explained = t.alone, true
 	if len(dependents) > 0 {
 		t.status = p.rules[t.ref.groupKind()].Check(t.object, dependents...)
+	}
+	if patience := t.status.patience; patience > 0 && p.options.Clock.Since(t.since) >= patience {
+		t.status.State, t.status.Reason = Failed, "ProgressDeadlineExceeded: "+t.status.Reason
 	}
 	if err != nil {
 		t.status.Pods = append(t.status.Pods, "its pods could not be listed: "+err.Error())

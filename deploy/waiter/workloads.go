@@ -3,6 +3,7 @@ package waiter
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -68,10 +69,17 @@ func (d deploymentCheck) check(deployment *appsv1.Deployment) Status {
 			status.Reason += "; " + detail(c.Reason, c.Message)
 		}
 	}
-	if missed != nil && !d.blamesEarlierRollout(missed.Message) {
-		status = failed("%s: it exceeded its progress deadline with %s", missed.Reason, status.Reason)
-		status.provisional = true
+	if missed == nil {
+		return status
 	}
+	if d.blamesEarlierRollout(missed.Message) {
+		// The controller never rewrites the condition, so the deadline is ours to keep.
+		status.Reason += ", and no progress since an earlier rollout failed"
+		status.patience = time.Duration(ptr.Deref(deployment.Spec.ProgressDeadlineSeconds, 600)) * time.Second
+		return status
+	}
+	status = failed("%s: it exceeded its progress deadline with %s", missed.Reason, status.Reason)
+	status.provisional = true
 	return status
 }
 
