@@ -1,0 +1,117 @@
+package crd
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	v1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
+	listers "k8s.io/apiextensions-apiserver/pkg/client/listers/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/controller/finalizer"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/util/webhook"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/utils/lru"
+
+	"github.com/applysim/applysim/sim/memory/internal/registry"
+)
+
+// A handler is upstream's, for one definition.
+type handler interface {
+	http.Handler
+	finalizer.CRClientGetter
+}
+
+// A serving is a definition cut down to what decides how it is served.
+// Clusters that install the same one share it, and its compiled schema.
+type serving struct {
+	definition *definition
+	digest     string
+	handler    func() (handler, error)
+}
+
+// servings is bounded so that a process that invents definitions does not grow.
+var servings = lru.New(128)
+
+func servingOf(d *definition) (*serving, error) {
+	cut := &definition{ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: d.Spec}
+	cut.Status.AcceptedNames = d.Status.AcceptedNames
+	// With no transition time it is old enough: upstream sleeps for two seconds
+	// before it creates an object of a kind that has just been established.
+	cut.Status.Conditions = []condition{{Type: v1.Established, Status: v1.ConditionTrue}}
+	if d.DeletionTimestamp != nil {
+		cut.Status.Conditions = append(cut.Status.Conditions, condition{Type: v1.Terminating, Status: v1.ConditionTrue})
+	}
+	encoded, err := json.Marshal(cut)
+	if err != nil {
+		return nil, err
+	}
+	digest := fmt.Sprintf("%X", sha256.Sum256(encoded))
+	if known, ok := servings.Get(digest); ok {
+		return known.(*serving), nil
+	}
+	cut.UID = types.UID(digest)
+	s := &serving{cut, digest, sync.OnceValues(func() (handler, error) { return newHandler(cut) })}
+	servings.Add(digest, s)
+	return s, nil
+}
+
+// metaSchemas are the built-in schemas that a custom resource's refer to.
+var metaSchemas = sync.OnceValues(func() (map[string]*spec.Schema, error) {
+	return registry.Schemas(metav1.ObjectMeta{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName(), autoscalingv1.Scale{}.OpenAPIModelName())
+})
+
+func newHandler(d *definition) (handler, error) {
+	schemas, err := metaSchemas()
+	if err != nil {
+		return nil, err
+	}
+	only := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	if err := only.Add(d); err != nil {
+		return nil, err
+	}
+	return extensionsserver.NewCustomResourceDefinitionHandler(nil, nil, fixedInformer{only}, http.NotFoundHandler(),
+		registry.OptionsWithCodec(unstructured.UnstructuredJSONScheme, nil), registry.Admission, nil, nil,
+		func(webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver { return noWebhooks{} },
+		1, registry.Authorizer, registry.RequestTimeout, registry.MinWatchTimeout, schemas, registry.MaxRequestBytes)
+}
+
+// A fixedInformer never changes, so it has nothing to tell an event handler.
+type fixedInformer struct{ definitions cache.Indexer }
+
+func (fixedInformer) Informer() cache.SharedIndexInformer { return silentInformer{} }
+
+func (f fixedInformer) Lister() listers.CustomResourceDefinitionLister {
+	return listers.NewCustomResourceDefinitionLister(f.definitions)
+}
+
+type silentInformer struct{ cache.SharedIndexInformer }
+
+func (silentInformer) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	return nil, nil
+}
+
+// noWebhooks gives a conversion webhook a client that dials nothing, so that
+// only a request that needs a conversion fails.
+type noWebhooks struct{}
+
+func (noWebhooks) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("conversion webhooks are not modelled by applysim's memory backend")
+}
+
+func (n noWebhooks) ClientConfigFor(string) (*rest.Config, error) {
+	return &rest.Config{WrapTransport: func(http.RoundTripper) http.RoundTripper { return n }}, nil
+}
+
+func (n noWebhooks) ClientConfigForService(string, string, int) (*rest.Config, error) {
+	return n.ClientConfigFor("")
+}

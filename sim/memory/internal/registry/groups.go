@@ -1,0 +1,168 @@
+package registry
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
+	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
+	"k8s.io/apiextensions-apiserver/pkg/registry/customresourcedefinition"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	genericserver "k8s.io/apiserver/pkg/server"
+	serverstorage "k8s.io/apiserver/pkg/server/storage"
+	"k8s.io/client-go/discovery"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
+	apiservicerest "k8s.io/kube-aggregator/pkg/registry/apiservice/rest"
+	admissionregistrationrest "k8s.io/kubernetes/pkg/registry/admissionregistration/rest"
+	appsrest "k8s.io/kubernetes/pkg/registry/apps/rest"
+	authenticationrest "k8s.io/kubernetes/pkg/registry/authentication/rest"
+	authorizationrest "k8s.io/kubernetes/pkg/registry/authorization/rest"
+	autoscalingrest "k8s.io/kubernetes/pkg/registry/autoscaling/rest"
+	jobstore "k8s.io/kubernetes/pkg/registry/batch/job/storage"
+	batchrest "k8s.io/kubernetes/pkg/registry/batch/rest"
+	certificatesrest "k8s.io/kubernetes/pkg/registry/certificates/rest"
+	coordinationrest "k8s.io/kubernetes/pkg/registry/coordination/rest"
+	discoveryrest "k8s.io/kubernetes/pkg/registry/discovery/rest"
+	eventsrest "k8s.io/kubernetes/pkg/registry/events/rest"
+	flowcontrolrest "k8s.io/kubernetes/pkg/registry/flowcontrol/rest"
+	networkingrest "k8s.io/kubernetes/pkg/registry/networking/rest"
+	noderest "k8s.io/kubernetes/pkg/registry/node/rest"
+	policyrest "k8s.io/kubernetes/pkg/registry/policy/rest"
+	rbacrest "k8s.io/kubernetes/pkg/registry/rbac/rest"
+	resourcerest "k8s.io/kubernetes/pkg/registry/resource/rest"
+	schedulingrest "k8s.io/kubernetes/pkg/registry/scheduling/rest"
+	storagerest "k8s.io/kubernetes/pkg/registry/storage/rest"
+	migrationrest "k8s.io/kubernetes/pkg/registry/storagemigration/rest"
+
+	"github.com/applysim/applysim/sim/memory/internal/baseline"
+)
+
+// eventTTL is kube-apiserver's default.
+const eventTTL = time.Hour
+
+type (
+	groupInfo = genericserver.APIGroupInfo
+	provider  func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error)
+)
+
+// providers has an entry for every group in the baseline.
+var providers = map[string]provider{
+	"":                             coreGroup,
+	"admissionregistration.k8s.io": admissionregistrationrest.RESTStorageProvider{Authorizer: Authorizer, DiscoveryClient: builtInDiscovery{}}.NewRESTStorage,
+	"apiextensions.k8s.io":         extensionsGroup,
+	"apiregistration.k8s.io":       registrationGroup,
+	"apps":                         appsrest.StorageProvider{}.NewRESTStorage,
+	"authentication.k8s.io":        authenticationrest.RESTStorageProvider{}.NewRESTStorage,
+	"authorization.k8s.io":         authorizationrest.RESTStorageProvider{Authorizer: Authorizer, RuleResolver: tenantRules{}}.NewRESTStorage,
+	"autoscaling":                  autoscalingrest.RESTStorageProvider{}.NewRESTStorage,
+	"batch":                        batchGroup,
+	"certificates.k8s.io":          certificatesrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage,
+	"coordination.k8s.io":          coordinationrest.RESTStorageProvider{}.NewRESTStorage,
+	"discovery.k8s.io":             discoveryrest.StorageProvider{}.NewRESTStorage,
+	"events.k8s.io":                eventsrest.RESTStorageProvider{TTL: eventTTL}.NewRESTStorage,
+	"flowcontrol.apiserver.k8s.io": flowcontrolrest.RESTStorageProvider{}.NewRESTStorage,
+	"networking.k8s.io":            networkingrest.RESTStorageProvider{}.NewRESTStorage,
+	"node.k8s.io":                  noderest.RESTStorageProvider{}.NewRESTStorage,
+	"policy":                       policyrest.RESTStorageProvider{}.NewRESTStorage,
+	"rbac.authorization.k8s.io":    rbacrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage,
+	"resource.k8s.io":              resourceGroup,
+	"scheduling.k8s.io":            schedulingrest.RESTStorageProvider{}.NewRESTStorage,
+	"storage.k8s.io":               storagerest.RESTStorageProvider{}.NewRESTStorage,
+	"storagemigration.k8s.io":      migrationrest.RESTStorageProvider{}.NewRESTStorage,
+}
+
+// A memo computes each key's value once, without making other keys wait.
+type memo[K comparable, V any] struct{ values sync.Map }
+
+func (m *memo[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	once, ok := m.values.Load(key)
+	if !ok {
+		once, _ = m.values.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return once.(func() (V, error))()
+}
+
+var groups memo[string, groupInfo]
+
+func groupStorage(group string) (groupInfo, error) {
+	return groups.get(group, func() (groupInfo, error) {
+		provide, ok := providers[group]
+		if !ok {
+			return groupInfo{}, fmt.Errorf("no storage for API group %q", group)
+		}
+		return provide(EnabledVersions(), builtInOptions())
+	})
+}
+
+// batchGroup gives a Job its UID early, because it copies it into its selector.
+func batchGroup(enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (groupInfo, error) {
+	info, err := batchrest.RESTStorageProvider{}.NewRESTStorage(enabled, options)
+	if err != nil {
+		return info, err
+	}
+	jobs := info.VersionedResourcesStorageMap["v1"]["jobs"].(*jobstore.REST)
+	jobs.BeginCreate = func(ctx context.Context, job runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
+		return func(context.Context, bool) {}, meta.NewAccessor().SetUID(job, tenantOf(ctx).UID(ctx))
+	}
+	return info, nil
+}
+
+func resourceGroup(enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (groupInfo, error) {
+	return resourcerest.RESTStorageProvider{NamespaceClient: tenantClient().CoreV1().Namespaces(), Authorizer: Authorizer}.NewRESTStorage(enabled, options)
+}
+
+// DefinitionCodec is how kube-apiserver stores CustomResourceDefinitions.
+var DefinitionCodec = sync.OnceValue(func() runtime.Codec {
+	return extensionsserver.Codecs.LegacyCodec(apiextensionsv1beta1.SchemeGroupVersion, apiextensionsv1.SchemeGroupVersion)
+})
+
+func extensionsGroup(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error) {
+	scheme := extensionsserver.Scheme
+	info := genericserver.NewDefaultAPIGroupInfo(apiextensionsv1.GroupName, scheme, metav1.ParameterCodec, extensionsserver.Codecs)
+	definitions, err := customresourcedefinition.NewREST(scheme, OptionsWithCodec(DefinitionCodec(), apiextensionsv1beta1.SchemeGroupVersion))
+	if err != nil {
+		return info, err
+	}
+	info.VersionedResourcesStorageMap["v1"] = map[string]rest.Storage{
+		"customresourcedefinitions":        definitions,
+		"customresourcedefinitions/status": customresourcedefinition.NewStatusREST(scheme, definitions),
+	}
+	return info, nil
+}
+
+// APIServiceCodec is how kube-apiserver stores APIServices.
+var APIServiceCodec = sync.OnceValue(func() runtime.Codec {
+	return aggregatorscheme.Codecs.LegacyCodec(apiregistrationv1.SchemeGroupVersion)
+})
+
+func registrationGroup(enabled serverstorage.APIResourceConfigSource, _ generic.RESTOptionsGetter) (groupInfo, error) {
+	return apiservicerest.NewRESTStorage(enabled, OptionsWithCodec(APIServiceCodec(), apiregistrationv1.SchemeGroupVersion), false), nil
+}
+
+// builtInDiscovery resolves the paramKind of an admission policy. That call has
+// no context, so the author of a policy on a custom kind needs read access to
+// its whole group, as on a real server that has not seen the CRD yet.
+type builtInDiscovery struct{ discovery.DiscoveryInterface }
+
+func (builtInDiscovery) ServerResourcesForGroupVersion(groupVersion string) (*metav1.APIResourceList, error) {
+	wanted, err := schema.ParseGroupVersion(groupVersion)
+	if err != nil {
+		return nil, err
+	}
+	version, ok := baseline.Find(wanted)
+	if !ok {
+		return nil, apierrors.NewNotFound(schema.GroupResource{Group: wanted.Group}, groupVersion)
+	}
+	return &metav1.APIResourceList{GroupVersion: groupVersion, APIResources: version.Resources}, nil
+}

@@ -1,0 +1,159 @@
+package registry
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/emicklei/go-restful/v3"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/endpoints"
+	genericserver "k8s.io/apiserver/pkg/server"
+	openapiutil "k8s.io/kube-openapi/pkg/util"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/capabilities"
+
+	"github.com/applysim/applysim/sim/memory/internal/baseline"
+)
+
+// kube-apiserver's defaults.
+const (
+	MaxRequestBytes = 3 << 20
+	RequestTimeout  = time.Minute
+	MinWatchTimeout = 30 * time.Minute
+)
+
+// Upstream keeps these settings in package variables. They are set before any
+// goroutine can read them, and a program's own copy limit is left alone.
+func init() {
+	if jsonpatch.AccumulatedCopySizeLimit == 0 {
+		jsonpatch.AccumulatedCopySizeLimit = MaxRequestBytes
+	}
+}
+
+var allowPrivileged = sync.OnceFunc(func() { capabilities.Setup(true, 0) })
+
+// equivalents tells admission which resources are views of the same objects.
+// Events span two groups, either of which may be built first.
+var equivalents = sync.OnceValue(func() runtime.EquivalentResourceRegistry {
+	registry := runtime.NewEquivalentResourceRegistryWithIdentity(storageFactory().ResourcePrefix)
+	for _, version := range baseline.Versions() {
+		if version.Has("events") {
+			registry.RegisterKindFor(version.WithResource("events"), "", version.WithKind("Event"))
+		}
+	}
+	return registry
+})
+
+var (
+	handlers   memo[schema.GroupResource, http.Handler]
+	converters memo[string, managedfields.TypeConverter]
+)
+
+// TypeConverter gives structured-merge-diff the schemas of a built-in group.
+func TypeConverter(group string) (managedfields.TypeConverter, error) {
+	return converters.get(group, func() (managedfields.TypeConverter, error) {
+		versions, err := apiVersions(group, func(string) bool { return true })
+		if err != nil {
+			return nil, err
+		}
+		return typeConverter(versions)
+	})
+}
+
+// Handler serves a built-in resource and its subresources, in every version.
+func Handler(resource schema.GroupResource) (http.Handler, error) {
+	return handlers.get(resource, func() (http.Handler, error) {
+		allowPrivileged()
+		versions, err := apiVersions(resource.Group, func(name string) bool {
+			parent, _, _ := strings.Cut(name, "/")
+			return parent == resource.Resource
+		})
+		if err != nil {
+			return nil, err
+		}
+		converter, err := typeConverter(versions)
+		if err != nil {
+			return nil, err
+		}
+		container := newContainer()
+		for _, version := range versions {
+			version.TypeConverter = converter
+			if _, _, err := version.InstallREST(container); err != nil {
+				return nil, err
+			}
+		}
+		return http.HandlerFunc(container.Dispatch), nil
+	})
+}
+
+func newContainer() *restful.Container {
+	unfiltered := func(handler http.Handler) http.Handler { return handler }
+	return genericserver.NewAPIServerHandler("kube-apiserver", legacyscheme.Codecs, unfiltered, nil).GoRestfulContainer
+}
+
+// apiVersions describes, ready to install, the wanted resources of a group.
+func apiVersions(group string, wanted func(resource string) bool) ([]*endpoints.APIGroupVersion, error) {
+	info, err := groupStorage(group)
+	if err != nil {
+		return nil, err
+	}
+	root := genericserver.APIGroupPrefix
+	if group == "" {
+		root = genericserver.DefaultLegacyAPIPrefix
+	}
+	servedIn := map[string][]string{}
+	var versions []*endpoints.APIGroupVersion
+	for _, version := range baseline.Versions() {
+		if version.Group != group {
+			continue
+		}
+		storage := storageMap{}
+		for name, resource := range info.VersionedResourcesStorageMap[version.Version] {
+			if wanted(name) && version.Has(name) {
+				storage[name] = resource
+				servedIn[name] = append(servedIn[name], version.String())
+			}
+		}
+		if len(storage) == 0 {
+			continue
+		}
+		versions = append(versions, &endpoints.APIGroupVersion{
+			Root: root, GroupVersion: version.GroupVersion, Storage: storage, AllServedVersionsByResource: servedIn,
+			MetaGroupVersion: info.MetaGroupVersion, OptionsExternalVersion: info.OptionsExternalVersion,
+			ParameterCodec: info.ParameterCodec, Serializer: info.NegotiatedSerializer,
+			Creater: info.Scheme, Convertor: info.Scheme, ConvertabilityChecker: info.Scheme, Defaulter: info.Scheme, Typer: info.Scheme,
+			UnsafeConvertor: runtime.UnsafeObjectConvertor(info.Scheme), Namer: meta.NewAccessor(),
+			EquivalentResourceRegistry: equivalents(), Admit: Admission, Authorizer: Authorizer,
+			MinRequestTimeout: MinWatchTimeout, MaxRequestBodyBytes: MaxRequestBytes,
+		})
+	}
+	return versions, nil
+}
+
+func typeConverter(versions []*endpoints.APIGroupVersion) (managedfields.TypeConverter, error) {
+	var names []string
+	for _, version := range versions {
+		for _, storage := range version.Storage {
+			kind, err := endpoints.GetResourceKind(version.GroupVersion, storage, version.Typer)
+			if err != nil {
+				return nil, err
+			}
+			object, err := version.Creater.New(kind)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, openapiutil.GetCanonicalTypeName(object))
+		}
+	}
+	schemas, err := Schemas(names...)
+	if err != nil {
+		return nil, err
+	}
+	return managedfields.NewTypeConverter(schemas, false)
+}

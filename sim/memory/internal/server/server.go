@@ -1,0 +1,136 @@
+// Package server is one in-memory API server: its store, its admission chain,
+// and the routes from a request to the handlers that all servers share.
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
+	"k8s.io/utils/clock"
+
+	"github.com/applysim/applysim/sim/memory/internal/admit"
+	"github.com/applysim/applysim/sim/memory/internal/baseline"
+	"github.com/applysim/applysim/sim/memory/internal/crd"
+	"github.com/applysim/applysim/sim/memory/internal/inprocess"
+	"github.com/applysim/applysim/sim/memory/internal/registry"
+	"github.com/applysim/applysim/sim/memory/internal/store"
+)
+
+// A Server is one cluster. Its parts are built when first used.
+type Server struct {
+	db          *store.DB
+	clock       clock.PassiveClock
+	base        context.Context // names this cluster to the shared handlers
+	listener    *inprocess.Listener
+	external    http.RoundTripper
+	loopback    http.RoundTripper
+	stamper     *admit.Stamper
+	definitions *crd.Controller
+	apiServices apiServices
+	lastView    atomic.Pointer[view]
+
+	informers func() registry.Informers
+	client    func() kubernetes.Interface
+	dynamic   func() dynamic.Interface
+	rbac      func() *rbac.RBACAuthorizer
+	admission func() (registry.Admitter, error)
+}
+
+// New returns a new cluster's server. A nil clock means the wall clock.
+func New(virtual clock.PassiveClock) *Server {
+	s := &Server{clock: virtual, stamper: admit.NewStamper(virtual)}
+	if virtual == nil {
+		s.clock = clock.RealClock{}
+	}
+	started := s.clock.Now()
+	s.db = store.NewDB(store.Options{
+		Clock: virtual, Revision: baseline.Revision,
+		Seed: func(resource schema.GroupResource) [][]byte { return baseline.Objects(resource, started) },
+	})
+	s.base = registry.NewContext(store.NewContext(context.Background(), s.db), registry.NewTenant(s))
+	s.base = context.WithValue(s.base, serverKey{}, s)
+	s.listener = inprocess.Listen(s.base)
+	s.external, s.loopback = s.listener.Transport(as(administrator)), s.listener.Transport(as(apiServer))
+	loopback := registry.LoopbackConfig(s.loopback)
+	s.definitions = crd.NewController(s.db, s.clock, loopback)
+	s.apiServices.informer = newAPIServiceInformer(s.db)
+	s.informers = sync.OnceValue(func() registry.Informers { return registry.NewInformers(s.db) })
+	s.client = sync.OnceValue(func() kubernetes.Interface { return kubernetes.NewForConfigOrDie(loopback) })
+	s.dynamic = sync.OnceValue(func() dynamic.Interface { return dynamic.NewForConfigOrDie(loopback) })
+	s.rbac = sync.OnceValue(func() *rbac.RBACAuthorizer { return newRBAC(s.informers()) })
+	s.admission = sync.OnceValues(func() (registry.Admitter, error) { return admit.New(s, s.stamper) })
+	return s
+}
+
+type serverKey struct{}
+
+// Config returns a new administrator's configuration.
+func (s *Server) Config() *rest.Config {
+	return &rest.Config{Host: "http://" + registry.Host, Transport: s.external, QPS: -1}
+}
+
+// Close ends every request and waits for it. It may be called again.
+func (s *Server) Close() {
+	s.listener.Close()
+	s.db.Close()
+}
+
+// Admission implements registry.Cluster.
+func (s *Server) Admission() (registry.Admitter, error) { return s.admission() }
+
+// Authorizer implements registry.Cluster.
+func (s *Server) Authorizer() authorizer.Authorizer { return authorizer.AuthorizerFunc(s.authorize) }
+
+// RuleResolver implements registry.Cluster.
+func (s *Server) RuleResolver() authorizer.RuleResolver { return s.rbac() }
+
+// Informers implements registry.Cluster.
+func (s *Server) Informers() registry.Informers { return s.informers() }
+
+// Loopback implements registry.Cluster.
+func (s *Server) Loopback() http.RoundTripper { return s.loopback }
+
+// Client implements registry.Cluster.
+func (s *Server) Client() kubernetes.Interface { return s.client() }
+
+// UID implements registry.Cluster.
+func (s *Server) UID(ctx context.Context) types.UID { return s.stamper.UID(ctx) }
+
+// Dynamic implements admit.Cluster.
+func (s *Server) Dynamic() dynamic.Interface { return s.dynamic() }
+
+// Mapping implements admit.Cluster.
+func (s *Server) Mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, bool) {
+	version, _ := s.view().find(kind.GroupVersion())
+	for _, resource := range version.Resources {
+		if resource.Kind == kind.Kind && !strings.Contains(resource.Name, "/") {
+			mapping := &meta.RESTMapping{Resource: version.WithResource(resource.Name), GroupVersionKind: kind, Scope: meta.RESTScopeRoot}
+			if resource.Namespaced {
+				mapping.Scope = meta.RESTScopeNamespace
+			}
+			return mapping, true
+		}
+	}
+	return nil, false
+}
+
+// TypeConverter implements admit.Cluster.
+func (s *Server) TypeConverter(kind schema.GroupVersionKind) managedfields.TypeConverter {
+	converter, err := s.view().typeConverter(kind.GroupVersion())
+	if err != nil {
+		return nil
+	}
+	return converter
+}

@@ -1,0 +1,72 @@
+// Package memory is the backend that needs no binary, socket or network. It
+// runs Kubernetes' own REST handlers, validation and admission over a store
+// in memory, and clients reach it through an in-process transport.
+//
+// UIDs, generated names, cluster IPs and node ports come in a fixed sequence
+// for each cluster, so with a virtual clock the same requests give the same
+// bytes. docs/fidelity.md lists what differs from kube-apiserver.
+package memory
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/memory/internal/server"
+)
+
+// New returns the memory backend. It builds nothing until a request needs it.
+func New() backend.Backend {
+	return &memoryBackend{open: map[*cluster]struct{}{}}
+}
+
+type memoryBackend struct {
+	mu   sync.Mutex
+	open map[*cluster]struct{} // nil once closed
+}
+
+func (*memoryBackend) Name() string { return "memory" }
+
+func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == nil {
+		return nil, errors.New("the memory backend is closed")
+	}
+	c := &cluster{backend: b, server: server.New(options.Clock)}
+	b.open[c] = struct{}{}
+	return c, nil
+}
+
+func (b *memoryBackend) Close() error {
+	b.mu.Lock()
+	open := b.open
+	b.open = nil
+	b.mu.Unlock()
+	for c := range maps.Keys(open) {
+		c.server.Close()
+	}
+	return nil
+}
+
+type cluster struct {
+	backend *memoryBackend
+	server  *server.Server
+}
+
+func (c *cluster) Config() *rest.Config { return c.server.Config() }
+
+func (c *cluster) Close() error {
+	c.server.Close()
+	c.backend.mu.Lock()
+	defer c.backend.mu.Unlock()
+	delete(c.backend.open, c)
+	return nil
+}
