@@ -32,7 +32,7 @@ func BuiltinSchema(kind schema.GroupVersionKind) (*Schema, bool) {
 	if !strings.HasPrefix(goType.PkgPath(), "k8s.io/api/") {
 		return nil, false
 	}
-	return &Schema{kind: kind, root: describe(goType)}, true
+	return &Schema{kind: kind, root: describe(goType), builtin: true}, true
 }
 
 func metadataNode() *node { return describe(reflect.TypeFor[metav1.ObjectMeta]()) }

@@ -39,7 +39,7 @@ func ThreeWay(schema *Schema, recorded, desired, live map[string]any, options Op
 	if err := checkInputs(schema, recorded, desired, live); err != nil {
 		return nil, err
 	}
-	result, err := merger{options}.object(schema.root, nil, recorded, desired, live)
+	result, err := merger{options, schema.builtin}.object(schema.root, nil, recorded, desired, live)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +52,19 @@ func ThreeWay(schema *Schema, recorded, desired, live map[string]any, options Op
 	return result, nil
 }
 
-type merger struct{ Options }
+type merger struct {
+	Options
+	// strict refuses a live value of the wrong shape. A custom resource may
+	// hold one from before its CRD changed, and applying must be able to mend it.
+	strict bool
+}
 
 // value merges a desired value that is not null.
 func (m merger) value(n *node, at *path, recorded, desired, live any) (any, error) {
 	if err := n.admits(Desired, at, desired); err != nil {
 		return nil, err
 	}
-	if err := n.admits(Live, at, live); err != nil {
+	if err := n.admits(Live, at, live); err != nil && m.strict {
 		return nil, err
 	}
 	switch desired := desired.(type) {

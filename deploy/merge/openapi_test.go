@@ -53,6 +53,7 @@ var _ = Describe("the schema of a custom resource", func() {
 		Entry("merges a set", "tags: [a]", "tags: [b]", "tags: [a, c]", "tags: [b, c]"),
 		Entry("merges a set of atomic objects", "", "pairs: [{a: 1}]", "pairs: [{a: 2}, {a: 1}]", "pairs: [{a: 1}, {a: 2}]"),
 		Entry("replaces any other list", "", "steps: [a]", "steps: [b]", "steps: [a]"),
+		Entry("mends a value stored under an earlier schema", "tags: a", "tags: [a]", "tags: a", "tags: [a]"),
 		Entry("replaces an atomic map", "", "selector: {a: b}", "selector: {c: d}", "selector: {a: b}"),
 		Entry("keeps other writers' entries in a withdrawn map", "settings: {a: 1}", "", "settings: {a: 1, b: 2}", "settings: {b: 2}"),
 		Entry("knows embedded metadata", "", "template: {metadata: {finalizers: [a]}}", "template: {metadata: {finalizers: [b]}}", "template: {metadata: {finalizers: [a, b]}}"),

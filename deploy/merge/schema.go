@@ -11,8 +11,9 @@ import (
 // A Schema says how each field of one kind merges. It never changes, so one
 // value can serve any number of merges at once.
 type Schema struct {
-	kind schema.GroupVersionKind
-	root *node
+	kind    schema.GroupVersionKind
+	root    *node
+	builtin bool
 }
 
 // Schemaless is for a kind that nothing describes. Objects merge key by key
