@@ -1,25 +1,123 @@
-// Package controllers supplies the controllers that an API server lacks.
+// Package controllers supplies what a bare API server lacks: rollouts, a
+// scheduler and a kubelet, volumes, load balancers, garbage collection and
+// namespace deletion.
+//
+// The controllers use the ordinary API, so they work on any cluster that has
+// none of its own, and they take their time from a clock that the caller
+// chooses. There are three ways to drive them:
+//
+//   - in lock step: write through [Set.Observe], call [Set.Settle], and move
+//     the clock to [Set.Next]. No goroutine is started, and the same writes give
+//     the same objects, names included;
+//   - in the background with [Set.RunObserved], when every write passes through
+//     [Set.Observe];
+//   - in the background with [Set.Run], which watches a cluster that others
+//     write to directly.
 package controllers
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 )
 
-var errUnbuilt = errors.New("controllers: not built yet")
+// A Set is all the controllers of one cluster. It is safe for concurrent use.
+type Set struct {
+	config *rest.Config
+	client rest.Interface
+	clock  clock.PassiveClock
+	inbox  inbox
 
-type Set struct{}
+	// mu guards everything below, and is held for the whole of a Settle.
+	mu sync.Mutex
+	// now is the moment being simulated. It trails the clock while overdue events are replayed.
+	now        time.Time
+	cache      cache
+	agenda     agenda
+	served     served
+	behaviours map[Ref]PodBehaviour
+	scripts    map[Ref]*script
+	// named counts the names made from each prefix, so that none is used twice.
+	named    map[string]int
+	watching bool
+}
 
-func New(config *rest.Config, clock clock.PassiveClock) (*Set, error) { return &Set{}, nil }
-func (s *Set) Observe(config *rest.Config) *rest.Config               { return rest.CopyConfig(config) }
-func (s *Set) Settle(ctx context.Context) error                       { return nil }
-func (s *Set) Next() (time.Time, bool)                                { return time.Time{}, false }
-func (s *Set) Run(ctx context.Context) error                          { <-ctx.Done(); return nil }
-func (s *Set) RunObserved(ctx context.Context) error                  { <-ctx.Done(); return nil }
-func (s *Set) SetPods(of Ref, b PodBehaviour)                         {}
-func (s *Set) ScriptStatus(of Ref, script []StatusAt)                 {}
-func (s *Set) Truth(ctx context.Context, of Ref) (Truth, error)       { return Truth{}, errUnbuilt }
+// New returns the controllers for the cluster that config names. It makes no
+// request and starts no goroutine. A nil clock means the wall clock.
+func New(config *rest.Config, clk clock.PassiveClock) (*Set, error) {
+	if config == nil {
+		return nil, errors.New("controllers: the config is nil")
+	}
+	if clk == nil {
+		clk = clock.RealClock{}
+	}
+	config = unthrottled(config)
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("controllers: %w", err)
+	}
+	return &Set{
+		config:     config,
+		client:     client,
+		clock:      clk,
+		inbox:      inbox{bell: make(chan struct{}, 1)},
+		cache:      newCache(),
+		served:     newServed(),
+		behaviours: map[Ref]PodBehaviour{},
+		scripts:    map[Ref]*script{},
+		named:      map[string]int{},
+	}, nil
+}
+
+// SetPods says how the new pods of a workload, or a bare Pod, will behave. It
+// replaces all earlier settings for it. The object need not exist yet, and pods
+// that exist keep the behaviour that they started with.
+//
+// For a PersistentVolumeClaim or a LoadBalancer Service, ReadyAfter and Stuck
+// delay or prevent the binding or the address, if that has yet to come.
+func (s *Set) SetPods(of Ref, b PodBehaviour) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.behaviours[of] = b
+	if claims.holds(of) || services.holds(of) {
+		s.revisit(of)
+	}
+}
+
+// Settle runs the controllers until they have nothing left to do at the
+// clock's present time. Events that fell due since the last call are replayed
+// in order, each at its own moment, so one long jump of the clock gives what
+// many short ones do. With no new write and nothing due it makes no request.
+//
+// A pod that the server refuses is part of the story and not an error.
+func (s *Set) Settle(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.settle(ctx)
+}
+
+// Next gives the next moment at which something is due. The caller moves the
+// clock there and calls [Set.Settle]. A refused write is retried for ever, so a
+// loop over Next needs an end of its own.
+func (s *Set) Next() (time.Time, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.agenda.busy() || s.inbox.pending() {
+		return s.clock.Now(), true
+	}
+	return s.agenda.nextAlarm()
+}
+
+// revisit has an object looked at again because the caller changed its story.
+func (s *Set) revisit(ref Ref) {
+	if e := s.cache.byRef[ref]; e != nil {
+		e.notBefore = s.clock.Now()
+		s.agenda.add(e)
+		s.inbox.ring()
+	}
+}

@@ -1,0 +1,105 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/kubernetes/pkg/controller"
+)
+
+// newPod stamps a pod out of a template, with no name yet.
+func newPod(owner metav1.Object, template *corev1.PodTemplateSpec) *corev1.Pod {
+	template = template.DeepCopy()
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       owner.GetNamespace(),
+			GenerateName:    owner.GetName() + "-",
+			Labels:          template.Labels,
+			Annotations:     template.Annotations,
+			Finalizers:      template.Finalizers,
+			OwnerReferences: []metav1.OwnerReference{controllerRef(owner)},
+		},
+		Spec: template.Spec,
+	}
+}
+
+// createPod gives the pod a name after its generateName, and creates it.
+func (s *Set) createPod(ctx context.Context, pod *corev1.Pod) error {
+	name, spend := s.podName(pod.Namespace, pod.GenerateName)
+	pod.Name = name
+	if _, err := create(ctx, s, pod); err != nil {
+		return err
+	}
+	spend()
+	return nil
+}
+
+func activePods(all []*corev1.Pod) []*corev1.Pod { return filter(all, controller.IsPodActive) }
+
+func count[T any](items []T, counts func(T) bool) int32 {
+	var n int32
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// available reports whether a pod has been ready for long enough.
+func available(pod *corev1.Pod, minReadySeconds int32, now time.Time) bool {
+	return podutil.IsPodAvailable(pod, minReadySeconds, metav1.NewTime(now))
+}
+
+// countAvailable also has the owner looked at when the count will next grow.
+func (s *Set) countAvailable(owner *entry, all []*corev1.Pod, minReadySeconds int32) int32 {
+	var n int32
+	for _, pod := range all {
+		if available(pod, minReadySeconds, s.now) {
+			n++
+		} else if podutil.IsPodReady(pod) {
+			s.waitUntil(owner, podutil.GetPodReadyCondition(pod.Status).LastTransitionTime.Add(seconds(minReadySeconds)))
+		}
+	}
+	return n
+}
+
+// behaviourOf is the setting for an object, or else for the nearest of its controllers that has one.
+func (s *Set) behaviourOf(e *entry) PodBehaviour {
+	for seen := sets.New[*entry](); e != nil && !seen.Has(e); {
+		if b, ok := s.behaviours[e.ref]; ok {
+			return b
+		}
+		seen.Insert(e)
+		owner := metav1.GetControllerOfNoCopy(e.obj)
+		if owner == nil {
+			break
+		}
+		e = s.cache.byUID[owner.UID]
+	}
+	return PodBehaviour{}
+}
+
+// claimsMountedBy leaves out generic ephemeral volumes, whose claims nothing here makes.
+func claimsMountedBy(pod *corev1.Pod) []Ref {
+	var mounted []Ref
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			mounted = append(mounted, claims.ref(pod.Namespace, volume.PersistentVolumeClaim.ClaimName))
+		}
+	}
+	return mounted
+}
+
+func imagesOf(pod *corev1.Pod) []string {
+	var images []string
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		images = append(images, container.Image)
+	}
+	return images
+}

@@ -1,0 +1,206 @@
+package controllers
+
+import (
+	"context"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// A resource is a kind of object, and where the server keeps it.
+type resource struct {
+	schema.GroupVersionResource
+	kind       string
+	namespaced bool
+	// rank orders the queue: the lowest goes first.
+	rank int
+	// goType is set for the kinds that have a controller. Of others only metadata is kept.
+	goType reflect.Type
+}
+
+const otherRank = 20
+
+var (
+	definitions    = modelled[definition](0, "apiextensions.k8s.io", "customresourcedefinitions", false)
+	nodes          = modelled[corev1.Node](1, "", "nodes", false)
+	storageClasses = modelled[storagev1.StorageClass](2, "storage.k8s.io", "storageclasses", false)
+	volumes        = modelled[corev1.PersistentVolume](3, "", "persistentvolumes", false)
+	claims         = modelled[corev1.PersistentVolumeClaim](4, "", "persistentvolumeclaims", true)
+	pods           = modelled[corev1.Pod](5, "", "pods", true)
+	quotas         = modelled[corev1.ResourceQuota](6, "", "resourcequotas", true)
+	revisions      = modelled[appsv1.ControllerRevision](7, "apps", "controllerrevisions", true)
+	replicaSets    = modelled[appsv1.ReplicaSet](8, "apps", "replicasets", true)
+	deployments    = modelled[appsv1.Deployment](9, "apps", "deployments", true)
+	statefulSets   = modelled[appsv1.StatefulSet](10, "apps", "statefulsets", true)
+	daemonSets     = modelled[appsv1.DaemonSet](11, "apps", "daemonsets", true)
+	jobs           = modelled[batchv1.Job](12, "batch", "jobs", true)
+	services       = modelled[corev1.Service](13, "", "services", true)
+	namespaces     = modelled[corev1.Namespace](otherRank+1, "", "namespaces", false)
+
+	modelledResources = []*resource{
+		definitions, nodes, storageClasses, volumes, claims, pods, quotas, revisions,
+		replicaSets, deployments, statefulSets, daemonSets, jobs, services, namespaces,
+	}
+)
+
+func modelled[T any](rank int, group, plural string, namespaced bool) *resource {
+	goType := reflect.TypeFor[T]()
+	kind := goType.Name()
+	if goType == reflect.TypeFor[definition]() {
+		kind = "CustomResourceDefinition"
+	}
+	return &resource{
+		GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural},
+		kind:                 kind, namespaced: namespaced, rank: rank, goType: goType,
+	}
+}
+
+// resourceOf is for objects of the modelled kinds, which are all that controllers make or update.
+func resourceOf(obj metav1.Object) *resource {
+	goType := reflect.TypeOf(obj).Elem()
+	return modelledResources[slices.IndexFunc(modelledResources, func(r *resource) bool { return r.goType == goType })]
+}
+
+func (r *resource) ref(namespace, name string) Ref {
+	return Ref{Group: r.Group, Kind: r.kind, Namespace: namespace, Name: name}
+}
+
+func (r *resource) holds(ref Ref) bool { return ref.Group == r.Group && ref.Kind == r.kind }
+
+func (r *resource) groupVersionKind() schema.GroupVersionKind {
+	return r.GroupVersion().WithKind(r.kind)
+}
+
+// builtIn reports whether client-go has a type for the kind, so that it can travel as protobuf.
+func (r *resource) builtIn() bool { return r.goType != nil && r != definitions }
+
+func (r *resource) blank() metav1.Object {
+	if r.goType == nil {
+		return &metav1.PartialObjectMetadata{}
+	}
+	return reflect.New(r.goType).Interface().(metav1.Object)
+}
+
+// path leaves out whichever of its arguments are empty.
+func (r *resource) path(namespace, name, subresource string) string {
+	if namespace != "" {
+		namespace = "namespaces/" + namespace
+	}
+	return path.Join(groupVersionPath(r.GroupVersion()), namespace, r.Resource, name, subresource)
+}
+
+func groupVersionPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+// served is what a set has learnt about its cluster's resources.
+type served struct {
+	byName map[schema.GroupResource]*resource
+	byKind map[schema.GroupKind]*resource
+	// listed holds the resources that have been read in full.
+	listed map[*resource]bool
+}
+
+func newServed() served {
+	known := served{
+		byName: map[schema.GroupResource]*resource{},
+		byKind: map[schema.GroupKind]*resource{},
+		listed: map[*resource]bool{},
+	}
+	for _, r := range modelledResources {
+		known.byName[r.GroupResource()] = r
+		known.byKind[r.groupVersionKind().GroupKind()] = r
+	}
+	return known
+}
+
+// learn returns the one value that stands for a resource, in the version last seen to work.
+func (k served) learn(gvr schema.GroupVersionResource, kind string, namespaced bool) *resource {
+	r := k.byName[gvr.GroupResource()]
+	if r != nil && r.goType != nil {
+		return r
+	}
+	if r == nil || r.kind != kind {
+		r = &resource{kind: kind, rank: otherRank}
+	}
+	r.GroupVersionResource, r.namespaced = gvr, namespaced
+	k.byName[gvr.GroupResource()] = r
+	k.byKind[schema.GroupKind{Group: gvr.Group, Kind: kind}] = r
+	return r
+}
+
+func (k served) forget(r *resource) {
+	delete(k.byName, r.GroupResource())
+	delete(k.byKind, r.groupVersionKind().GroupKind())
+}
+
+// resolve finds the resource of a kind. It is nil if the server has none.
+func (s *Set) resolve(ctx context.Context, kind schema.GroupKind) (*resource, error) {
+	if r := s.served.byKind[kind]; r != nil {
+		return r, nil
+	}
+	group := coreGroup()
+	if kind.Group != "" {
+		group = metav1.APIGroup{}
+		if found, err := s.readJSON(ctx, "/apis/"+kind.Group, &group); !found {
+			return nil, err
+		}
+	}
+	_, err := s.discoverGroup(ctx, group)
+	return s.served.byKind[kind], err
+}
+
+// discoverAll finds every resource whose objects can be listed, watched and deleted.
+func (s *Set) discoverAll(ctx context.Context) ([]*resource, error) {
+	var groups metav1.APIGroupList
+	if _, err := s.readJSON(ctx, "/apis", &groups); err != nil {
+		return nil, err
+	}
+	var all []*resource
+	for _, group := range append(groups.Groups, coreGroup()) {
+		found, err := s.discoverGroup(ctx, group)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+func (s *Set) discoverGroup(ctx context.Context, group metav1.APIGroup) ([]*resource, error) {
+	var found []*resource
+	seen := map[string]bool{}
+	for _, version := range group.Versions {
+		gv := schema.GroupVersion{Group: group.Name, Version: version.Version}
+		var list metav1.APIResourceList
+		if _, err := s.readJSON(ctx, groupVersionPath(gv), &list); err != nil {
+			return nil, err
+		}
+		for _, r := range list.APIResources {
+			if seen[r.Name] || strings.Contains(r.Name, "/") || !slices.Contains(r.Verbs, "get") {
+				continue
+			}
+			seen[r.Name] = true
+			learnt := s.served.learn(gv.WithResource(r.Name), r.Kind, r.Namespaced)
+			if slices.Contains(r.Verbs, "watch") && slices.Contains(r.Verbs, "delete") {
+				found = append(found, learnt)
+			}
+		}
+	}
+	return found, nil
+}
+
+func coreGroup() metav1.APIGroup {
+	return metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: "v1", Version: "v1"}}}
+}

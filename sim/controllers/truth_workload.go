@@ -1,0 +1,162 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
+	"k8s.io/utils/ptr"
+)
+
+// A census counts a workload's live pods.
+type census struct {
+	Truth
+	available int
+	// blocker names the newest pod that is not ready, and says why.
+	blocker string
+}
+
+func (s *Set) census(desired int32, all []*corev1.Pod, updated func(*corev1.Pod) bool, minReadySeconds int32) census {
+	c := census{Truth: Truth{Workload: true, Desired: int(desired)}}
+	var unready *corev1.Pod
+	for _, pod := range activePods(all) {
+		c.Total++
+		if updated(pod) {
+			c.Updated++
+		}
+		if !podutil.IsPodReady(pod) {
+			unready = pod
+			continue
+		}
+		if c.Ready++; available(pod, minReadySeconds, s.now) {
+			c.available++
+		}
+	}
+	if unready != nil {
+		c.blocker = fmt.Sprintf("pod %s: %s", unready.Name, podReason(unready))
+	}
+	return c
+}
+
+// truth is Ready when there are exactly the pods desired, all available, and enough of them updated.
+func (c census) truth(mustBeUpdated int32, refusal string) Truth {
+	truth := c.Truth
+	truth.State = Ready
+	if c.Total != c.Desired || c.available != c.Desired || c.Updated < int(mustBeUpdated) {
+		truth.State = Progressing
+	}
+	truth.Reason = cmp.Or(refusal, c.blocker,
+		fmt.Sprintf("wants %d pods and has %d, %d updated and %d available", c.Desired, c.Total, c.Updated, c.available))
+	return truth
+}
+
+func (s *Set) deploymentTruth(e *entry, d *appsv1.Deployment) Truth {
+	owned := controlledBy[*appsv1.ReplicaSet](s, d)
+	current := deploymentutil.FindNewReplicaSet(d, owned)
+	var all []*corev1.Pod
+	refusal, settled := e.refusal, current != nil
+	for _, rs := range owned {
+		all = append(all, controlledBy[*corev1.Pod](s, rs)...)
+		refusal = cmp.Or(refusal, s.entryOf(rs).refusal)
+		settled = settled && !s.lagging(s.entryOf(rs))
+	}
+	updated := func(pod *corev1.Pod) bool { return current != nil && metav1.IsControlledBy(pod, current) }
+	truth := s.census(*d.Spec.Replicas, all, updated, d.Spec.MinReadySeconds).truth(*d.Spec.Replicas, refusal)
+	progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing)
+	switch {
+	case truth.State == Ready && (settled || truth.Desired == 0):
+	case d.Spec.Paused:
+		truth.State, truth.Reason = Paused, "is paused"
+	case progress != nil && progress.Reason == deploymentutil.TimedOutReason:
+		truth.State, truth.Reason = Failed, progress.Reason+": "+truth.Reason
+	default:
+		truth.State = Progressing
+	}
+	return truth
+}
+
+// latestRevision is nil while the template has yet to be recorded.
+func (s *Set) latestRevision(owner metav1.Object, template *corev1.PodTemplateSpec) (*appsv1.ControllerRevision, error) {
+	data, err := revisionData(template)
+	return revisionWith(controlledBy[*appsv1.ControllerRevision](s, owner), data), err
+}
+
+func (s *Set) statefulSetTruth(e *entry, set *appsv1.StatefulSet) (Truth, error) {
+	latest, err := s.latestRevision(set, &set.Spec.Template)
+	if err != nil {
+		return Truth{}, err
+	}
+	all := controlledBy[*corev1.Pod](s, set)
+	updated := func(pod *corev1.Pod) bool { return latest != nil && revisionOf(pod) == latest.Name }
+	truth := s.census(*set.Spec.Replicas, all, updated, set.Spec.MinReadySeconds).truth(0, e.refusal)
+	rolling := set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
+	behind := func(pod *corev1.Pod) bool {
+		seat := ordinalOf(set, pod) - firstOrdinal(set)
+		return seat < 0 || seat >= truth.Desired || rolling && seat >= partitionOf(set) && !updated(pod)
+	}
+	// A pod beyond the last ordinal keeps its name and its claims until it is quite gone.
+	if slices.ContainsFunc(all, behind) {
+		truth.State = Progressing
+	}
+	return truth, nil
+}
+
+func (s *Set) daemonSetTruth(ctx context.Context, e *entry, set *appsv1.DaemonSet) (Truth, error) {
+	latest, err := s.latestRevision(set, &set.Spec.Template)
+	if err != nil {
+		return Truth{}, err
+	}
+	allNodes, _, err := s.nodes(ctx)
+	if err != nil {
+		return Truth{}, err
+	}
+	var desired int32
+	var all []*corev1.Pod
+	handingOver := false
+	for _, p := range newFleet(set, allNodes, controlledBy[*corev1.Pod](s, set), "", s.now).posts {
+		if p.wanted {
+			desired, all = desired+1, append(all, p.pods...)
+			handingOver = handingOver || len(p.pods) > 1
+		}
+	}
+	updated := func(pod *corev1.Pod) bool { return latest != nil && revisionOf(pod) == revisionOf(latest) }
+	mustBeUpdated := desired
+	if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		mustBeUpdated = 0
+	}
+	truth := s.census(desired, all, updated, set.Spec.MinReadySeconds).truth(mustBeUpdated, e.refusal)
+	if handingOver {
+		truth.State = Progressing
+	}
+	return truth, nil
+}
+
+func (s *Set) jobTruth(e *entry, job *batchv1.Job) Truth {
+	all := controlledBy[*corev1.Pod](s, job)
+	c := s.census(ptr.Deref(job.Spec.Completions, *job.Spec.Parallelism), all, func(*corev1.Pod) bool { return true }, 0)
+	truth := c.Truth
+	switch failure := jobCondition(job, batchv1.JobFailureTarget, batchv1.JobFailed); {
+	case failure != nil:
+		truth.State, truth.Reason = Failed, failure.Reason
+		for _, pod := range slices.Backward(all) {
+			if pod.Status.Phase == corev1.PodFailed {
+				truth.Reason += fmt.Sprintf(": pod %s: %s", pod.Name, podReason(pod))
+				break
+			}
+		}
+	case jobCondition(job, batchv1.JobComplete) != nil:
+		truth.State = Ready
+	case ptr.Deref(job.Spec.Suspend, false):
+		truth.State, truth.Reason = Paused, "is suspended"
+	default:
+		truth.State, truth.Reason = Progressing, cmp.Or(e.refusal, c.blocker, "has not finished")
+	}
+	return truth
+}
