@@ -240,6 +240,14 @@ var _ = Describe("the fake", func() {
 		}
 	})
 
+	It("stores a Secret's stringData as data, so that even an equal value conflicts", func() {
+		fake = fieldmanager.New(secrets)
+		body := named("v1", "Secret", "stringData: {key: one}")
+		Expect(fake.Apply(body, "a", false)).To(Succeed())
+		Expect(valueAt(secrets, fake.Live(), ".data.key")).To(Equal("b25l"))
+		Expect(fieldmanager.Conflicts(fake.Apply(body, "b", false))).To(Equal([]fieldmanager.Conflict{{Field: ".stringData.key", Manager: "a"}}))
+	})
+
 	It("keeps a Secret's values out of its errors", func() {
 		for _, fields := range []string{"stringData: {pin: 987654}", "data: [987654]", "data: {pin: '987654!'}"} {
 			err := fieldmanager.New(secrets).Apply(named("v1", "Secret", fields), "a", false)

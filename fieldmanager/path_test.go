@@ -25,12 +25,15 @@ spec:
   free: {a: {z: 0}, a.b: {c.d: [{name: item, value: 4}]}, "k[0]": 5}
 `)
 
+func describePath(_ *fieldmanager.Schema, text, _ string) string { return "`" + text + "`" }
+
 var _ = Describe("a path", func() {
 	DescribeTable("is written back as the server would write it", func(kind *fieldmanager.Schema, text, canonical string) {
 		path, err := kind.ParsePath(text)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(path.String()).To(Equal(canonical))
 	},
+		describePath,
 		Entry(nil, deployments, containers+`[name="a\"]b"].image`, containers+`[name="a\"]b"].image`),
 		Entry(nil, deployments, containers+`[0].resources.limits.example.com/gpu`, containers+`[0].resources.limits.example.com/gpu`),
 		Entry(nil, deployments, `.metadata.finalizers[="example.com/a"]`, `.metadata.finalizers[="example.com/a"]`),
@@ -46,6 +49,7 @@ var _ = Describe("a path", func() {
 		Expect(err).To(BeAssignableToTypeOf(&fieldmanager.PathError{}))
 		Expect(err).To(MatchError(ContainSubstring(cause)))
 	},
+		describePath,
 		Entry(nil, deployments, "", "empty"),
 		Entry(nil, deployments, "spec.replicas", `as in ".spec.replicas"`),
 		Entry(nil, deployments, ".spec.", "a name is missing"),
