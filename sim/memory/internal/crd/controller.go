@@ -54,12 +54,7 @@ func NewController(db *store.DB, c clock.PassiveClock, loopback *clientrest.Conf
 			config.ContentType = runtime.ContentTypeProtobuf
 			return extensionsclient.NewForConfigOrDie(config).CustomResourceDefinitions()
 		}),
-		definitions: store.NewInformer(db, func() *store.Storage {
-			return &store.Storage{
-				Resource: Resource, Prefix: registry.GroupedPrefix(Resource), Codec: registry.DefinitionCodec(),
-				New: func() runtime.Object { return &definition{} },
-			}
-		}),
+		definitions: store.NewInformer(db, registry.DefinitionReader),
 	}
 	controller.catalogue.Store(&Catalogue{})
 	return controller

@@ -46,6 +46,7 @@ import (
 	migrationrest "k8s.io/kubernetes/pkg/registry/storagemigration/rest"
 
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
+	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
 // eventTTL is kube-apiserver's default.
@@ -122,15 +123,23 @@ func resourceGroup(enabled serverstorage.APIResourceConfigSource, options generi
 	return resourcerest.RESTStorageProvider{NamespaceClient: tenantClient().CoreV1().Namespaces(), Authorizer: Authorizer}.NewRESTStorage(enabled, options)
 }
 
-// DefinitionCodec is how kube-apiserver stores CustomResourceDefinitions.
-var DefinitionCodec = sync.OnceValue(func() runtime.Codec {
+// DefinitionReader reads CustomResourceDefinitions as v1.
+func DefinitionReader() *store.Storage {
+	resource := apiextensionsv1.Resource("customresourcedefinitions")
+	return &store.Storage{
+		Resource: resource, Prefix: GroupedPrefix(resource), Codec: viaInternal{definitionCodec(), extensionsserver.Scheme},
+		New: func() runtime.Object { return &apiextensionsv1.CustomResourceDefinition{} },
+	}
+}
+
+var definitionCodec = sync.OnceValue(func() runtime.Codec {
 	return extensionsserver.Codecs.LegacyCodec(apiextensionsv1beta1.SchemeGroupVersion, apiextensionsv1.SchemeGroupVersion)
 })
 
 func extensionsGroup(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error) {
 	scheme := extensionsserver.Scheme
 	info := genericserver.NewDefaultAPIGroupInfo(apiextensionsv1.GroupName, scheme, metav1.ParameterCodec, extensionsserver.Codecs)
-	definitions, err := customresourcedefinition.NewREST(scheme, OptionsWithCodec(DefinitionCodec(), apiextensionsv1beta1.SchemeGroupVersion))
+	definitions, err := customresourcedefinition.NewREST(scheme, OptionsWithCodec(definitionCodec(), apiextensionsv1beta1.SchemeGroupVersion))
 	if err != nil {
 		return info, err
 	}
@@ -141,13 +150,21 @@ func extensionsGroup(serverstorage.APIResourceConfigSource, generic.RESTOptionsG
 	return info, nil
 }
 
-// APIServiceCodec is how kube-apiserver stores APIServices.
-var APIServiceCodec = sync.OnceValue(func() runtime.Codec {
+// APIServiceReader reads APIServices as v1.
+func APIServiceReader() *store.Storage {
+	resource := apiregistrationv1.Resource("apiservices")
+	return &store.Storage{
+		Resource: resource, Prefix: GroupedPrefix(resource), Codec: apiServiceCodec(),
+		New: func() runtime.Object { return &apiregistrationv1.APIService{} },
+	}
+}
+
+var apiServiceCodec = sync.OnceValue(func() runtime.Codec {
 	return aggregatorscheme.Codecs.LegacyCodec(apiregistrationv1.SchemeGroupVersion)
 })
 
 func registrationGroup(enabled serverstorage.APIResourceConfigSource, _ generic.RESTOptionsGetter) (groupInfo, error) {
-	return apiservicerest.NewRESTStorage(enabled, OptionsWithCodec(APIServiceCodec(), apiregistrationv1.SchemeGroupVersion), false), nil
+	return apiservicerest.NewRESTStorage(enabled, OptionsWithCodec(apiServiceCodec(), apiregistrationv1.SchemeGroupVersion), false), nil
 }
 
 // builtInDiscovery resolves the paramKind of an admission policy. That call has

@@ -84,9 +84,24 @@ func Reader(resource schema.GroupResource, example runtime.Object) *store.Storag
 	config, err := storageFactory().NewConfig(resource, internal)
 	utilruntime.Must(err)
 	reader := &store.Storage{
-		Resource: resource, Codec: config.Codec, New: example.DeepCopyObject,
+		Resource: resource, Codec: viaInternal{config.Codec, legacyscheme.Scheme}, New: example.DeepCopyObject,
 		Prefix: "/" + strings.TrimPrefix(storageFactory().ResourcePrefix(resource), "/"),
 	}
 	readers.Store(resource, reader)
 	return reader
+}
+
+// viaInternal decodes into any version of a kind. A scheme converts only to
+// and from the internal one, and the stored version is often an older one.
+type viaInternal struct {
+	runtime.Codec
+	scheme *runtime.Scheme
+}
+
+func (c viaInternal) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	internal, kind, err := c.Codec.Decode(data, defaults, nil)
+	if err != nil || into == nil {
+		return internal, kind, err
+	}
+	return into, kind, c.scheme.Convert(internal, into, nil)
 }

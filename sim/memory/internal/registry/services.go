@@ -39,15 +39,28 @@ func newServiceStorage(cluster Cluster) (*serviceStorage, error) {
 		turn.Lock()
 		defer turn.Unlock()
 		addresses.asking = service.(*api.Service)
-		return beginCreate(ctx, service, options)
+		return onlyOnFailure(beginCreate(ctx, service, options))
 	}
 	services.BeginUpdate = func(ctx context.Context, service, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
 		turn.Lock()
 		defer turn.Unlock()
 		addresses.asking = service.(*api.Service)
+		if old.(*api.Service).Spec.Type == api.ServiceTypeExternalName {
+			return onlyOnFailure(beginUpdate(ctx, service, old, options))
+		}
 		return beginUpdate(ctx, service, old, options)
 	}
 	return &serviceStorage{services, status}, nil
+}
+
+// onlyOnFailure keeps an allocation's rollback and drops its commit. For a
+// Service that held nothing before, a commit does nothing but log to stderr.
+func onlyOnFailure(finish genericregistry.FinishFunc, err error) (genericregistry.FinishFunc, error) {
+	return func(ctx context.Context, succeeded bool) {
+		if !succeeded {
+			finish(ctx, false)
+		}
+	}, err
 }
 
 // addServices adds storage that reads for any cluster and hands each write to

@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
@@ -26,15 +25,6 @@ const automanaged = "kube-aggregator.kubernetes.io/automanaged"
 type apiServices struct {
 	mu       sync.Mutex
 	informer *store.Informer
-}
-
-func newAPIServiceInformer(db *store.DB) *store.Informer {
-	return store.NewInformer(db, func() *store.Storage {
-		return &store.Storage{
-			Resource: apiServiceResource, Prefix: registry.GroupedPrefix(apiServiceResource), Codec: registry.APIServiceCodec(),
-			New: func() runtime.Object { return &registrationv1.APIService{} },
-		}
-	})
 }
 
 func apiServiceName(version schema.GroupVersion) string { return version.Version + "." + version.Group }

@@ -148,6 +148,7 @@ func groupsRoot(versions []baseline.Version) (http.Handler, error) {
 // withAggregated serves the aggregated document to the clients that ask for it.
 func withAggregated(root string, plain http.Handler, versions []baseline.Version) (http.Handler, error) {
 	manager := aggregated.NewResourceManager(root)
+	var groups []discoveryv2.APIGroupDiscovery
 	for i, version := range versions {
 		resources, err := endpoints.ConvertGroupVersionIntoToDiscovery(version.Resources)
 		if err != nil {
@@ -156,7 +157,14 @@ func withAggregated(root string, plain http.Handler, versions []baseline.Version
 		if !baseline.HasGroup(version.Group) {
 			qualifyKinds(resources, version.GroupVersion)
 		}
-		manager.AddGroupVersion(version.Group, discoveryv2.APIVersionDiscovery{Version: version.Version, Resources: resources, Freshness: discoveryv2.DiscoveryFreshnessCurrent})
+		if i == 0 || versions[i-1].Group != version.Group {
+			groups = append(groups, discoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: version.Group}})
+		}
+		group := &groups[len(groups)-1]
+		group.Versions = append(group.Versions, discoveryv2.APIVersionDiscovery{Version: version.Version, Resources: resources, Freshness: discoveryv2.DiscoveryFreshnessCurrent})
+	}
+	manager.SetGroups(groups) // adding them one by one would log each
+	for i, version := range versions {
 		manager.SetGroupVersionPriority(metav1.GroupVersion(version.GroupVersion), len(versions)-i, len(versions)-i)
 	}
 	return aggregated.WrapAggregatedDiscoveryToHandler(plain, manager, nil), nil

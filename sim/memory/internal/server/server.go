@@ -65,7 +65,7 @@ func New(virtual clock.PassiveClock) *Server {
 	s.external, s.loopback = s.listener.Transport(as(administrator)), s.listener.Transport(as(apiServer))
 	loopback := registry.LoopbackConfig(s.loopback)
 	s.definitions = crd.NewController(s.db, s.clock, loopback)
-	s.apiServices.informer = newAPIServiceInformer(s.db)
+	s.apiServices.informer = store.NewInformer(s.db, registry.APIServiceReader)
 	s.informers = sync.OnceValue(func() registry.Informers { return registry.NewInformers(s.db) })
 	s.client = sync.OnceValue(func() kubernetes.Interface { return kubernetes.NewForConfigOrDie(loopback) })
 	s.dynamic = sync.OnceValue(func() dynamic.Interface { return dynamic.NewForConfigOrDie(loopback) })
