@@ -1,6 +1,8 @@
 package server
 
 import (
+	"crypto/sha512"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -8,7 +10,10 @@ import (
 
 	discoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apiserver/pkg/endpoints"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
 	"k8s.io/apiserver/pkg/endpoints/discovery/aggregated"
@@ -134,20 +139,19 @@ var addresses = discovery.DefaultAddresses{DefaultAddress: registry.Host}
 
 var coreRoot = sync.OnceValues(func() (http.Handler, error) {
 	core := slices.DeleteFunc(slices.Clone(baseline.Versions()), func(v baseline.Version) bool { return v.Group != "" })
-	return withAggregated("api", discovery.NewLegacyRootAPIHandler(addresses, legacyscheme.Codecs, "/api"), core)
+	return withAggregated(discovery.NewLegacyRootAPIHandler(addresses, legacyscheme.Codecs, "/api"), core)
 })
 
 func groupsRoot(versions []baseline.Version) (http.Handler, error) {
 	versions = slices.DeleteFunc(slices.Clone(versions), func(v baseline.Version) bool { return v.Group == "" })
 	list := &metav1.APIGroupList{Groups: baseline.GroupsOf(versions)}
-	return withAggregated("apis", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return withAggregated(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		responsewriters.WriteObjectNegotiated(legacyscheme.Codecs, negotiation.DefaultEndpointRestrictions, schema.GroupVersion{Version: "v1"}, w, r, http.StatusOK, list.DeepCopy(), false)
 	}), versions)
 }
 
 // withAggregated serves the aggregated document to the clients that ask for it.
-func withAggregated(root string, plain http.Handler, versions []baseline.Version) (http.Handler, error) {
-	manager := aggregated.NewResourceManager(root)
+func withAggregated(plain http.Handler, versions []baseline.Version) (http.Handler, error) {
 	var groups []discoveryv2.APIGroupDiscovery
 	for i, version := range versions {
 		resources, err := endpoints.ConvertGroupVersionIntoToDiscovery(version.Resources)
@@ -163,12 +167,33 @@ func withAggregated(root string, plain http.Handler, versions []baseline.Version
 		group := &groups[len(groups)-1]
 		group.Versions = append(group.Versions, discoveryv2.APIVersionDiscovery{Version: version.Version, Resources: resources, Freshness: discoveryv2.DiscoveryFreshnessCurrent})
 	}
-	manager.SetGroups(groups) // adding them one by one would log each
-	for i, version := range versions {
-		manager.SetGroupVersionPriority(metav1.GroupVersion(version.GroupVersion), len(versions)-i, len(versions)-i)
+	document := &discoveryv2.APIGroupDiscoveryList{Items: groups}
+	encoded, err := document.Marshal()
+	if err != nil {
+		return nil, err
 	}
-	return aggregated.WrapAggregatedDiscoveryToHandler(plain, manager, nil), nil
+	etag := fmt.Sprintf("%X", sha512.Sum512(encoded))
+	// Upstream's resource manager would do this, but it logs every group.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		codecs := discoveryCodecs()
+		accepted, _ := negotiation.NegotiateMediaTypeOptions(r.Header.Get("Accept"), codecs.SupportedMediaTypes(), aggregated.DiscoveryEndpointRestrictions)
+		switch {
+		case !aggregated.IsAggregatedDiscoveryGVK(accepted.Convert):
+			plain.ServeHTTP(w, r)
+		case accepted.Convert.GroupVersion() != discoveryv2.SchemeGroupVersion:
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			own := *document // encoding sets the kind
+			aggregated.ServeHTTPWithETag(&own, etag, discoveryv2.SchemeGroupVersion, codecs, w, r)
+		}
+	}), nil
 }
+
+var discoveryCodecs = sync.OnceValue(func() serializer.CodecFactory {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(discoveryv2.AddToScheme(scheme))
+	return serializer.NewCodecFactory(scheme)
+})
 
 // qualifyKinds spells out each kind's group and version, which the real
 // server does for custom resources only.
