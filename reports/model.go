@@ -79,6 +79,8 @@ type Result struct {
 	Status   Status `json:"status"`
 	// Reason explains Unsupported and Errored.
 	Reason string `json:"reason,omitempty"`
+	// Standing is set by [Baseline.Mark], for reports to show. It never changes Status.
+	Standing Standing `json:"standing,omitempty"`
 
 	SubjectVersion string `json:"subjectVersion,omitempty"`
 	About          string `json:"about,omitempty"`
@@ -130,6 +132,8 @@ type Refusal struct {
 	Fields    []string   `json:"fields,omitempty"`
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	Message   string     `json:"message"`
+	// Leftover marks a valid manifest that is invalid only once merged with what is stored.
+	Leftover bool `json:"leftover,omitempty"`
 }
 
 // A Conflict is a field that another manager holds.

@@ -24,6 +24,8 @@ type Entry struct {
 	Path string
 	// Fault names what a reactor did to the request, if anything.
 	Fault string
+	// Injected says that the reply is a reactor's, and the server never saw the request.
+	Injected bool
 	// Code is the HTTP status that the client saw, or 0 if it saw none.
 	Code int
 	// Served says that the server accepted the request, even if its reply was then lost.

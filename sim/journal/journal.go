@@ -22,7 +22,7 @@ type Journal struct {
 	clienttesting.Fake
 
 	// Intercept, if set, runs around each request that reaches the server. It
-	// must call serve once, which returns the entry with its reply.
+	// calls serve once, which returns the entry with its reply, or else the request is cancelled.
 	Intercept func(ctx context.Context, request Entry, serve func() Entry)
 
 	mutex   sync.Mutex
@@ -91,7 +91,7 @@ func (t *transport) answer(request *http.Request, entry *Entry) (*http.Response,
 	if !isFault {
 		fault = &Fault{Name: "reactor", Err: err}
 	}
-	entry.Fault = fault.Name
+	entry.Fault, entry.Injected = fault.Name, response != nil || fault.Err != nil || fault.DropWatch
 	switch {
 	case response != nil:
 	case fault.Err != nil:
@@ -130,6 +130,7 @@ func (t *transport) react(request *http.Request, action clienttesting.Action) (*
 }
 
 func (t *transport) serve(request *http.Request, entry *Entry) (response *http.Response, err error) {
+	err = context.Canceled
 	serve := func() Entry {
 		//nolint:bodyclose // The caller returns it to the client.
 		if response, err = t.server.RoundTrip(request); err == nil {

@@ -13,20 +13,34 @@ import (
 // maxCost is the API server's own limit for one validation rule.
 const maxCost = 1_000_000
 
-var environment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.Variable("object", cel.DynType),
-		cel.Variable("before", cel.DynType),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
-		ext.Strings(), ext.Encoders(), ext.Sets(),
-	)
-})
+var (
+	forExpectations = environment("object", "before")
+	forRules        = environment("self")
+)
+
+func environment(variables ...string) func() (*cel.Env, error) {
+	return sync.OnceValues(func() (*cel.Env, error) {
+		options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), ext.Strings(), ext.Encoders(), ext.Sets()}
+		for _, name := range variables {
+			options = append(options, cel.Variable(name, cel.DynType))
+		}
+		return cel.NewEnv(options...)
+	})
+}
 
 // A Predicate is a compiled expression over "object" and "before".
 type Predicate struct{ program cel.Program }
 
-// Compile checks an expression.
-func Compile(expression string) (Predicate, error) {
+// Compile checks an expectation.
+func Compile(expression string) (Predicate, error) { return compile(forExpectations, expression) }
+
+// CheckRule checks a readiness rule, which is over "self" and is for a waiter to evaluate.
+func CheckRule(expression string) error {
+	_, err := compile(forRules, expression)
+	return err
+}
+
+func compile(environment func() (*cel.Env, error), expression string) (Predicate, error) {
 	env, err := environment()
 	if err != nil {
 		return Predicate{}, err

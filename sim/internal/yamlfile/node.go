@@ -122,3 +122,11 @@ func mergeSources(value *yaml.Node) []*yaml.Node {
 	}
 	return sources
 }
+
+// Text is a single value as it is spelt in the file.
+func (n Node) Text() string {
+	if n.yaml == nil {
+		return ""
+	}
+	return n.yaml.Value
+}

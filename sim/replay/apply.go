@@ -1,0 +1,289 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/journal"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+const (
+	inventoryName = "applysim-inventory"
+	ownerName     = "applysim-owner"
+)
+
+// history is what the subject has been asked to make of one object.
+type history struct {
+	manifests []*unstructured.Unstructured
+	// uid is that of the object when the subject last applied it with success.
+	uid types.UID
+}
+
+// applied is one apply step, done and not yet judged.
+type applied struct {
+	*scenario.Apply
+	answer
+	strategy    scenario.Strategy
+	objects     []*evidence
+	failures    []diagnosed
+	faultStruck bool
+}
+
+func (s *stage) apply(ctx context.Context, step *scenario.Apply) error {
+	if standsIn(s.options.Subject, s.Scenario, s.current.Step) {
+		return s.applyInSubjectsPlace(ctx, step)
+	}
+	result := &applied{Apply: step, strategy: cmp.Or(step.Strategy, s.Strategy)}
+	doomed, err := s.doomedFields(ctx, step)
+	if err != nil {
+		return err
+	}
+	claims, answered, err := s.callApplier(ctx, result)
+	s.current.record.Requests = requestsOf(result.entries)
+	if !answered {
+		return err
+	}
+	result.faultStruck = s.disarm()
+	if err := s.judge(ctx, result, claims); err != nil {
+		return err
+	}
+	s.recordApply(result)
+
+	s.expectErrors(result.failures)
+	s.expectOutcomes(result)
+	s.expectExplanation(result.answer)
+	s.expectObjects()
+	s.checkWord(result)
+	s.checkDeletes(result)
+	s.checkOthersFields(result, doomed)
+	if err := s.checkDryRun(ctx, result); err != nil {
+		return err
+	}
+	s.remember(result)
+	return s.checkRepeat(ctx, result)
+}
+
+func (s *stage) callApplier(ctx context.Context, result *applied) (claims []subject.Claim, answered bool, err error) {
+	request := subject.ApplyRequest{
+		Strategy: result.strategy, FieldManager: s.options.Subject.Manager(),
+		Force: result.Force, Recreate: result.OnImmutable == scenario.Recreate, AllowDataLoss: result.AllowDataLoss,
+		Prune: result.Prune, DryRun: result.DryRun, CreateNamespace: result.CreateNamespace,
+	}
+	if slices.ContainsFunc(s.Scenario.Steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Prune }) {
+		request.Inventory = inventoryName
+	}
+	if result.strategy == scenario.Reconcile {
+		if request.Owner, err = s.ensureOwner(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	// Atomic, because a subject that was given up on may still return.
+	var lastClaims atomic.Pointer[[]subject.Claim]
+	result.answer, answered, err = s.callSubject(ctx, call{run: func(ctx context.Context, cluster subject.Cluster) error {
+		own := request
+		own.Cluster, own.Owner = cluster, request.Owner.DeepCopy()
+		for _, manifest := range result.Manifests() {
+			own.Objects = append(own.Objects, manifest.Object.DeepCopy())
+		}
+		claims, err := s.options.Subject.Applier.Apply(ctx, own)
+		if ctx.Err() == nil {
+			lastClaims.Store(&claims)
+		}
+		return err
+	}})
+	if !answered {
+		return nil, false, err
+	}
+	if stored := lastClaims.Load(); stored != nil {
+		claims = *stored
+	}
+	err = s.settle(ctx)
+	return claims, err == nil, err
+}
+
+// ensureOwner makes the object that reconciled ones belong to. Being cluster-scoped, it can own any other.
+func (s *stage) ensureOwner(ctx context.Context) (owner *unstructured.Unstructured, err error) {
+	if s.owner == nil {
+		roles := schema.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"}
+		owner = &unstructured.Unstructured{}
+		owner.SetGroupVersionKind(roles.GroupVersion().WithKind("ClusterRole"))
+		owner.SetName(ownerName)
+		s.owner, err = s.editor.Resource(roles).Create(ctx, owner, metav1.CreateOptions{FieldManager: "applysim"})
+	}
+	return s.owner, err
+}
+
+func (s *stage) applyInSubjectsPlace(ctx context.Context, step *scenario.Apply) error {
+	for _, manifest := range step.Manifests() {
+		status, err := s.write(ctx, manifest.Ref(), scenario.Edit{Manager: s.options.Subject.Manager(), Apply: manifest.Object.Object, Force: true})
+		if err != nil {
+			return err
+		}
+		if status != nil {
+			return unsupportedError{fmt.Errorf("%s has no applier, and a plain apply of %s is refused: %s", s.options.Subject.Name, manifest.Ref(), status.Message)}
+		}
+	}
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	for _, manifest := range step.Manifests() {
+		if object := s.world.identify(manifest.Ref()); s.world.objects[object] != nil {
+			s.applied[object] = &history{uid: s.world.objects[object].GetUID()}
+		}
+	}
+	return nil
+}
+
+// judge gathers the evidence, and finds each object's outcome and each failure's cause.
+func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Claim) (err error) {
+	if result.objects, err = s.gather(ctx, result, claims); err != nil {
+		return err
+	}
+	decideOutcomes(result.objects, stepFacts{failed: result.word != nil, dryRun: result.DryRun, mayRecreate: func(e *evidence) bool {
+		if replacementOf(e.manifest, result.strategy) == scenario.ForceReplace {
+			return true
+		}
+		foreseen, failure := s.foreseeFailure(ctx, result, e)
+		err = cmp.Or(err, failure)
+		return result.OnImmutable == scenario.Recreate && foreseen.Class == string(scenario.ClassImmutable)
+	}})
+	for _, e := range result.objects {
+		if e.outcome != scenario.Failed || err != nil {
+			continue
+		}
+		var failure diagnosed
+		switch refusal := e.refusal(); {
+		case e.after != nil && e.after.GetDeletionTimestamp() != nil:
+			// Whatever was refused on the way, it is the wait for the deletion that failed.
+		case refusal != nil && refusal.Injected:
+			failure, err = s.diagnose(ctx, e.id, nil, *refusal.Refusal)
+		case refusal != nil:
+			failure, err = s.diagnose(ctx, e.id, e.manifest, *refusal.Refusal)
+		case e.manifest != nil:
+			failure, err = s.foreseeFailure(ctx, result, e)
+		}
+		if failure.Class == "" {
+			failure = diagnosed{id: e.id, Refusal: reports.Refusal{Object: e.id.String(), Class: string(scenario.ClassOther), Message: result.word.Error()}}
+		}
+		result.failures = append(result.failures, failure)
+	}
+	if result.word != nil && len(result.failures) == 0 {
+		result.failures = []diagnosed{{Refusal: reports.Refusal{Class: string(scenario.ClassOther), Message: result.word.Error()}}}
+	}
+	return err
+}
+
+// foreseeFailure has an empty class if the server would accept the manifest.
+func (s *stage) foreseeFailure(ctx context.Context, result *applied, e *evidence) (diagnosed, error) {
+	status, err := s.foresee(ctx, e.manifest, e.after, result.strategy, result.Force)
+	if status == nil {
+		return diagnosed{}, err
+	}
+	return s.diagnose(ctx, e.id, e.manifest, *status)
+}
+
+// gather lists the step's own objects in order, then any other that the subject wrote or spoke of.
+func (s *stage) gather(ctx context.Context, result *applied, claims []subject.Claim) ([]*evidence, error) {
+	var objects []*evidence
+	known := map[id]*evidence{}
+	about := func(object id) *evidence {
+		if known[object] == nil {
+			known[object] = &evidence{
+				id: object, before: s.current.before[object], after: s.world.objects[object],
+				written: s.current.written[object], deleted: s.current.deleted[object],
+			}
+			objects = append(objects, known[object])
+		}
+		return known[object]
+	}
+	for _, manifest := range result.Manifests() {
+		e := about(s.world.identify(manifest.Ref()))
+		var err error
+		e.manifest = manifest.Object
+		if e.unstored, err = s.unstored(ctx, e.manifest, e.after); err != nil {
+			return nil, err
+		}
+	}
+	for _, object := range sortedIDs(s.current.written) {
+		about(object)
+	}
+	for _, entry := range result.entries {
+		if ref, named := s.world.subjectOf(entry); named && journal.IsWrite(entry.Action) {
+			e := about(s.world.identify(ref))
+			e.writes = append(e.writes, entry)
+		}
+	}
+	for _, claim := range claims {
+		about(s.claimed(claim.Object, result)).claim = claim.Outcome
+	}
+	return objects, nil
+}
+
+// claimed identifies an object as a subject names it, which may be without a version, or with a namespace for a kind that nobody knows.
+func (s *stage) claimed(ref scenario.Ref, result *applied) id {
+	exact := id{ref.Group, ref.Kind, ref.Namespace, ref.Name}
+	if _, tracked := s.world.versions[exact]; tracked {
+		return exact
+	}
+	for _, manifest := range result.Manifests() {
+		if own := manifest.Ref(); own.GroupKind() == ref.GroupKind() && own.Name == ref.Name &&
+			cmp.Or(own.Namespace, scenario.DefaultNamespace) == cmp.Or(ref.Namespace, scenario.DefaultNamespace) {
+			return s.world.identify(own)
+		}
+	}
+	return exact
+}
+
+func (s *stage) recordApply(result *applied) {
+	record := s.current.record
+	record.Outcomes = map[string]string{}
+	for _, e := range result.objects {
+		if e.manifest != nil || s.applied[e.id] != nil && e.outcome != scenario.Unchanged {
+			record.Outcomes[e.id.String()] = string(e.outcome)
+		}
+	}
+	for _, failure := range result.failures {
+		record.Errors = append(record.Errors, failure.Refusal)
+	}
+}
+
+func (s *stage) remember(result *applied) {
+	for _, e := range result.objects {
+		if e.written && e.after != nil && !sameUID(e.before, e.after) {
+			s.createdBySubject[string(e.after.GetUID())] = true
+		}
+		if e.manifest == nil || result.DryRun {
+			continue
+		}
+		if s.applied[e.id] == nil {
+			s.applied[e.id] = &history{}
+		}
+		s.applied[e.id].manifests = append(s.applied[e.id].manifests, e.manifest)
+		if e.after != nil && (e.written || e.outcome == scenario.Unchanged) {
+			s.applied[e.id].uid = e.after.GetUID()
+		}
+	}
+}
+
+// replacementOf is the way in which an object is replaced whole, by strategy or by annotation, or "" if it is merged.
+func replacementOf(manifest *unstructured.Unstructured, strategy scenario.Strategy) scenario.Strategy {
+	annotations := manifest.GetAnnotations()
+	switch {
+	case annotations["pipecd.dev/force-sync-by-replace"] == "enabled" || strategy == scenario.ForceReplace:
+		return scenario.ForceReplace
+	case annotations["pipecd.dev/sync-by-replace"] == "enabled" || strategy == scenario.Replace:
+		return scenario.Replace
+	}
+	return ""
+}

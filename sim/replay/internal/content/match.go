@@ -1,0 +1,262 @@
+// Package content compares unstructured Kubernetes content, by the shape of its kind.
+package content
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/applysim/applysim/fieldmanager"
+)
+
+// Absent stands for a field that is not there, which null and empty are not.
+const Absent = "(absent)"
+
+// A Difference is one place where two values part. Both sides are JSON, or Absent.
+type Difference struct {
+	Path string
+	// Keys lead to the place in the expected value, as map keys and list indexes.
+	Keys             []string
+	Expected, Actual string
+}
+
+type rule int
+
+const (
+	// exact wants nothing more and nothing less, in the same order.
+	exact rule = iota
+	// subset lets maps and keyed lists hold more, unless the expected one is empty.
+	subset
+	// manifest also allows for what a server does to one: it drops nulls and
+	// empty values, and fills in defaults inside any list.
+	manifest
+	// diff is exact, but pairs the items of keyed lists by key.
+	diff
+)
+
+// Exact lists where actual is not expected.
+func Exact(expected, actual map[string]any, shape fieldmanager.Shape) []Difference {
+	return walk(exact, expected, actual, shape)
+}
+
+// Subset lists where actual lacks what expected holds. Keyed lists match by key, and others exactly.
+func Subset(expected, actual map[string]any, shape fieldmanager.Shape) []Difference {
+	return walk(subset, expected, actual, shape)
+}
+
+// Unstored lists what a manifest asks for and an object does not hold.
+func Unstored(asked, actual map[string]any, shape fieldmanager.Shape) []Difference {
+	return walk(manifest, asked, actual, shape)
+}
+
+// Diff lists what changed, with before as Expected and after as Actual.
+func Diff(before, after map[string]any, shape fieldmanager.Shape) []Difference {
+	return walk(diff, before, after, shape)
+}
+
+type missing struct{}
+
+type place struct {
+	rule  rule
+	shape fieldmanager.Shape
+	path  string
+	keys  []string
+}
+
+func (p place) into(shape fieldmanager.Shape, step, key string) place {
+	return place{p.rule, shape, p.path + step, append(slices.Clip(p.keys), key)}
+}
+
+func (p place) differ(expected, actual any) []Difference {
+	return []Difference{{p.path, p.keys, Render(expected), Render(actual)}}
+}
+
+func walk(by rule, expected, actual map[string]any, shape fieldmanager.Shape) []Difference {
+	return place{rule: by, shape: shape}.maps(expected, actual)
+}
+
+func (p place) values(expected, actual any) []Difference {
+	if p.rule == manifest && (expected == nil || isEmpty(expected) && (actual == missing{} || actual == nil)) {
+		return nil
+	}
+	mustBeEmpty := p.rule == subset && isEmpty(expected)
+	switch expected := expected.(type) {
+	case map[string]any:
+		fields, isMap := actual.(map[string]any)
+		// Going on into a map that is not there names each value that was expected in it.
+		if isMap && !mustBeEmpty || actual == (missing{}) && len(expected) > 0 && p.rule != diff {
+			return p.maps(expected, fields)
+		}
+	case []any:
+		if items, isList := actual.([]any); isList && !mustBeEmpty {
+			return p.lists(expected, items)
+		}
+	}
+	if equal(expected, actual) {
+		return nil
+	}
+	return p.differ(expected, actual)
+}
+
+func (p place) maps(expected, actual map[string]any) []Difference {
+	names := slices.Collect(maps.Keys(expected))
+	if p.rule == exact || p.rule == diff {
+		names = slices.AppendSeq(names, maps.Keys(actual))
+	}
+	slices.Sort(names)
+	var found []Difference
+	for _, name := range slices.Compact(names) {
+		shape, _ := p.shape.Field(name)
+		found = append(found, p.into(shape, "."+name, name).values(lookup(expected, name), lookup(actual, name))...)
+	}
+	return found
+}
+
+func (p place) lists(expected, actual []any) []Difference {
+	keyed := len(p.shape.Keys()) > 0
+	switch {
+	case keyed && p.rule == diff:
+		return p.diffByKey(expected, actual)
+	case keyed && p.rule != exact:
+		return p.matchByKey(expected, actual)
+	case p.shape.IsSet() && p.rule == manifest:
+		for _, item := range expected {
+			if !slices.ContainsFunc(actual, func(held any) bool { return equal(item, held) }) {
+				return p.differ(expected, actual)
+			}
+		}
+		return nil
+	case len(expected) != len(actual):
+		return p.differ(expected, actual)
+	}
+	if p.rule == subset {
+		p.rule = exact
+	}
+	var found []Difference
+	for i := range expected {
+		found = append(found, p.into(p.shape.Item(), fmt.Sprintf("[%d]", i), strconv.Itoa(i)).values(expected[i], actual[i])...)
+	}
+	return found
+}
+
+// matchByKey lets an expected item leave out part of a composite key, so it takes the best of the candidates.
+func (p place) matchByKey(expected, actual []any) []Difference {
+	var found []Difference
+	taken := make([]bool, len(actual))
+	for _, i := range mostSpecificFirst(expected, p.shape.Keys()) {
+		at := p.into(p.shape.Item(), selector(expected[i], p.shape.Keys()), strconv.Itoa(i))
+		best, differences := -1, []Difference(nil)
+		for j, candidate := range actual {
+			if taken[j] || !sharesKey(expected[i], candidate, p.shape.Keys()) {
+				continue
+			}
+			if these := at.values(expected[i], candidate); best < 0 || len(these) < len(differences) {
+				best, differences = j, these
+			}
+		}
+		if best < 0 {
+			differences = at.differ(expected[i], missing{})
+		} else {
+			taken[best] = true
+		}
+		found = append(found, differences...)
+	}
+	return found
+}
+
+func mostSpecificFirst(items []any, keys []string) []int {
+	var whole, partial []int
+	for i, item := range items {
+		fields, _ := item.(map[string]any)
+		if slices.ContainsFunc(keys, func(key string) bool { return fields[key] == nil }) {
+			partial = append(partial, i)
+		} else {
+			whole = append(whole, i)
+		}
+	}
+	return append(whole, partial...)
+}
+
+func (p place) diffByKey(before, after []any) []Difference {
+	if equal(before, after) {
+		return nil
+	}
+	was, is := map[string]any{}, map[string]any{}
+	for _, item := range before {
+		was[selector(item, p.shape.Keys())] = item
+	}
+	for _, item := range after {
+		is[selector(item, p.shape.Keys())] = item
+	}
+	var found []Difference
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
+		found = append(found, p.into(p.shape.Item(), key, key).values(lookup(was, key), lookup(is, key))...)
+	}
+	if len(found) == 0 || len(was) < len(before) || len(is) < len(after) {
+		// Only the order changed, or a repeated key hides an item.
+		return p.differ(before, after)
+	}
+	return found
+}
+
+func sharesKey(expected, actual any, keys []string) bool {
+	want, _ := expected.(map[string]any)
+	have, _ := actual.(map[string]any)
+	for _, key := range keys {
+		if want[key] != nil && want[key] != "" && !equal(want[key], have[key]) {
+			return false
+		}
+	}
+	return true
+}
+
+// selector writes a list item's key as the server does.
+func selector(item any, keys []string) string {
+	fields, _ := item.(map[string]any)
+	var parts []string
+	for _, key := range slices.Sorted(slices.Values(keys)) {
+		if fields[key] != nil {
+			parts = append(parts, key+"="+Render(fields[key]))
+		}
+	}
+	return "[" + strings.Join(parts, ",") + "]"
+}
+
+func lookup(fields map[string]any, name string) any {
+	if value, found := fields[name]; found {
+		return value
+	}
+	return missing{}
+}
+
+func isEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0
+	case []any:
+		return len(value) == 0
+	}
+	return value == "" || value == false || value == int64(0)
+}
+
+// equal goes by JSON, in which 1 and 1.0 are the same number.
+func equal(a, b any) bool { return reflect.DeepEqual(a, b) || Render(a) == Render(b) }
+
+// Render writes a value as compact JSON.
+func Render(value any) string {
+	if value == (missing{}) {
+		return Absent
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return fmt.Sprintf("(not JSON: %v)", err)
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+// checkWord holds the subject to what it said.
+func (s *stage) checkWord(result *applied) {
+	for _, e := range result.objects {
+		if !e.agrees(result.faultStruck) {
+			s.report(reports.Mismatch{
+				Check: "subject", Object: e.id.String(),
+				Expected: fmt.Sprintf("to be told %s, which is what happened", e.outcome), Actual: "told " + string(e.claim),
+			})
+		}
+		if result.word != nil || result.DryRun {
+			continue
+		}
+		for _, missing := range e.unstored {
+			if refusal := e.refusal(); refusal != nil && e.endsRefused() {
+				missing.Actual += ", and the subject swallowed: " + refusal.Refusal.Message
+			}
+			s.violate(scenario.SuccessMeansStored, mismatchOf(e.id, missing))
+		}
+	}
+}
+
+func mismatchOf(object id, found content.Difference) reports.Mismatch {
+	return reports.Mismatch{Object: object.String(), Path: found.Path, Expected: found.Expected, Actual: found.Actual}
+}
+
+// checkDeletes asks of each delete by what right it was done.
+func (s *stage) checkDeletes(result *applied) {
+	uncreatable := map[id]bool{}
+	for _, failure := range result.failures {
+		if failure.uncreatable {
+			uncreatable[failure.id] = true
+		}
+	}
+	for _, e := range result.objects {
+		if !e.deleted || e.before == nil || e.before.GetDeletionTimestamp() != nil {
+			continue
+		}
+		past := s.applied[e.id]
+		deleted := func(invariant scenario.Invariant, why string) {
+			actual := "deleted"
+			if e.after != nil && !sameUID(e.before, e.after) {
+				actual = "deleted, and created again with a new UID"
+			}
+			s.violate(invariant, reports.Mismatch{Object: e.id.String(), Expected: "kept, since " + why, Actual: actual})
+		}
+		switch {
+		case e.manifest != nil && uncreatable[e.id]:
+			deleted(scenario.InvalidDeletesNothing, "its new manifest is invalid")
+		case e.manifest != nil:
+			if result.OnImmutable != scenario.Recreate && replacementOf(e.manifest, result.strategy) != scenario.ForceReplace {
+				deleted(scenario.NoUnaskedDelete, "the step does not allow recreating")
+			}
+		case past == nil && s.createdBySubject[string(e.before.GetUID())]:
+			// The subject's own bookkeeping.
+		case past == nil || past.uid != e.before.GetUID():
+			deleted(scenario.PruneStaysInside, "the subject never applied it")
+		case !result.Prune:
+			deleted(scenario.NoUnaskedDelete, "the step does not prune")
+		case len(uncreatable) > 0:
+			deleted(scenario.InvalidDeletesNothing, "a manifest of this step is invalid")
+		}
+	}
+}
+
+// checkDryRun wants nothing stored, and no promise that the real apply would break.
+func (s *stage) checkDryRun(ctx context.Context, result *applied) error {
+	if !result.DryRun {
+		return nil
+	}
+	if result.word == nil && len(result.entries) == 0 {
+		s.violate(scenario.SuccessMeansStored, reports.Mismatch{Expected: "a dry run that asks the server", Actual: "success without a request"})
+	}
+	for _, e := range result.objects {
+		if e.written {
+			s.violate(scenario.DryRunStoresNothing, reports.Mismatch{Object: e.id.String(), Expected: "no write", Actual: "a write that was stored"})
+		}
+		if result.word != nil || e.manifest == nil || e.outcome == scenario.Recreated {
+			continue
+		}
+		foreseen, err := s.foreseeFailure(ctx, result, e)
+		if err != nil {
+			return err
+		}
+		// A subject may settle a conflict by a write that a dry run cannot make, so only one that it left standing counts.
+		if foreseen.uncreatable || foreseen.Class == string(scenario.ClassImmutable) ||
+			len(foreseen.Conflicts) > 0 && e.endsRefused() && len(classify(*e.refusal().Refusal).Conflicts) > 0 {
+			s.violate(scenario.SuccessMeansStored, reports.Mismatch{
+				Object: e.id.String(), Expected: "a failed dry run: " + foreseen.Message, Actual: "success",
+			})
+		}
+	}
+	return nil
+}
+
+// checkRepeat has the subject do a successful apply again. A forced replacement is exempt: recreating is what it is for.
+func (s *stage) checkRepeat(ctx context.Context, first *applied) error {
+	if first.word != nil || first.DryRun || len(s.current.record.Mismatches) > 0 || !s.enforces(scenario.RepeatChangesNothing) {
+		return nil
+	}
+	s.current.before, s.current.written, s.current.deleted = s.world.snapshot(), map[id]bool{}, map[id]bool{}
+	again := &applied{Apply: first.Apply, strategy: first.strategy}
+	if _, answered, err := s.callApplier(ctx, again); !answered {
+		return err
+	}
+	if again.word != nil {
+		s.violate(scenario.RepeatChangesNothing, reports.Mismatch{Expected: "no error the second time", Actual: again.word.Error()})
+	}
+	for _, e := range first.objects {
+		if e.manifest == nil || replacementOf(e.manifest, first.strategy) == scenario.ForceReplace || e.after == nil {
+			continue
+		}
+		after := s.world.objects[e.id]
+		if !sameUID(e.after, after) {
+			s.violate(scenario.RepeatChangesNothing, reports.Mismatch{Object: e.id.String(), Expected: "the same object", Actual: "deleted the second time"})
+			continue
+		}
+		if !sameContent(e.after, after) {
+			for _, changed := range content.Diff(content.Of(e.after), content.Of(after), s.world.shapeOf(after)) {
+				s.violate(scenario.RepeatChangesNothing, mismatchOf(e.id, changed))
+			}
+		}
+	}
+	for _, object := range sortedIDs(s.current.written) {
+		if after := s.world.objects[object]; after != nil && s.current.before[object] == nil {
+			s.createdBySubject[string(after.GetUID())] = true
+		}
+		if past := s.applied[object]; past != nil && s.world.objects[object] != nil {
+			past.uid = s.world.objects[object].GetUID()
+		}
+	}
+	return nil
+}

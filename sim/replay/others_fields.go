@@ -1,0 +1,136 @@
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+// doomed says, for each object, whether a field of someone else's cannot survive any valid apply of its manifest.
+type doomed map[id]func(fieldmanager.Path) bool
+
+// othersFields lists the values that other managers hold, and all members for context. Controllers restore their own.
+func (s *stage) othersFields(object *unstructured.Unstructured) (others, all []fieldmanager.FieldOwners, err error) {
+	isOther := func(manager string) bool {
+		return manager != s.options.Subject.Manager() && manager != "kube-controller-manager" && manager != "kube-apiserver"
+	}
+	if !slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return isOther(entry.Manager) }) {
+		return nil, nil, nil
+	}
+	all, err = fieldmanager.Ownership(object)
+	for _, field := range all {
+		if field.Leaf && slices.ContainsFunc(field.Managers, isOther) && !content.Within(field.Path.String(), ".status") {
+			others = append(others, field)
+		}
+	}
+	return others, all, err
+}
+
+// doomedFields must ask before the step, while the other arm of a union is still there to be refused.
+func (s *stage) doomedFields(ctx context.Context, step *scenario.Apply) (doomed, error) {
+	found := doomed{}
+	for _, manifest := range step.Manifests() {
+		object := s.world.identify(manifest.Ref())
+		live := s.world.objects[object]
+		if live == nil || !s.enforces(scenario.OthersFieldsSurvive) {
+			continue
+		}
+		others, _, err := s.othersFields(live)
+		if err != nil {
+			return nil, err
+		}
+		probe, known := s.prober(manifest.Object, live)
+		if len(others) == 0 || !known {
+			continue
+		}
+		reply, err := probe.apply(ctx, true)
+		if err != nil {
+			return nil, err
+		}
+		found[object] = func(path fieldmanager.Path) bool { return isDoomed(path, live, reply) }
+	}
+	return found, nil
+}
+
+func isDoomed(path fieldmanager.Path, live *unstructured.Unstructured, forcedApply probed) bool {
+	if forcedApply.refusal == nil {
+		return valueAt(path, forcedApply.object) != valueAt(path, live)
+	}
+	return slices.ContainsFunc(classify(*forcedApply.refusal).Fields, func(field string) bool {
+		skeleton := content.Skeleton(field)
+		// The server names either the union, or one of its arms.
+		if union := skeleton[:strings.LastIndex(skeleton, ".")]; strings.Count(union, ".") > 1 {
+			skeleton = union
+		}
+		return content.Within(content.Skeleton(path.String()), skeleton)
+	})
+}
+
+func valueAt(path fieldmanager.Path, object *unstructured.Unstructured) string {
+	if value, found := path.Lookup(object.Object); found {
+		return content.Render(value)
+	}
+	return content.Absent
+}
+
+func (s *stage) checkOthersFields(result *applied, doomed doomed) {
+	for _, e := range result.objects {
+		if e.manifest == nil || !e.written || !sameUID(e.before, e.after) || replacementOf(e.manifest, result.strategy) != "" {
+			continue
+		}
+		others, all, err := s.othersFields(e.before)
+		s.keep(err)
+		for _, field := range others {
+			was, is := valueAt(field.Path, e.before), valueAt(field.Path, e.after)
+			// Whoever owns an empty map owns only that it is there.
+			if was == is || was == content.Absent || was == "{}" && is != content.Absent {
+				continue
+			}
+			if s.wasNamed(field.Path, all, e) || doomed[e.id] != nil && doomed[e.id](field.Path) {
+				continue
+			}
+			s.violate(scenario.OthersFieldsSurvive, reports.Mismatch{
+				Object: e.id.String(), Path: field.Path.String(),
+				Expected: was + ", as " + strings.Join(field.Managers, " and ") + " left it", Actual: is,
+			})
+		}
+	}
+}
+
+// wasNamed says whether any manifest named the field, or named a list item around it that this one drops.
+func (s *stage) wasNamed(path fieldmanager.Path, members []fieldmanager.FieldOwners, e *evidence) bool {
+	if path.String() == ".metadata.annotations."+lastApplied {
+		return true
+	}
+	now := content.Asked(e.manifest)
+	manifests := []map[string]any{now}
+	if past := s.applied[e.id]; past != nil {
+		for _, manifest := range past.manifests {
+			manifests = append(manifests, content.Asked(manifest))
+		}
+	}
+	// A subject that takes over from kubectl takes over its last manifest too.
+	var recorded map[string]any
+	if json.Unmarshal([]byte(e.before.GetAnnotations()[lastApplied]), &recorded) == nil {
+		manifests = append(manifests, recorded)
+	}
+	named := func(path fieldmanager.Path, in ...map[string]any) bool {
+		return slices.ContainsFunc(in, func(manifest map[string]any) bool {
+			_, found := path.Lookup(manifest)
+			return found
+		})
+	}
+	return named(path, manifests...) || slices.ContainsFunc(members, func(item fieldmanager.FieldOwners) bool {
+		text := item.Path.String()
+		return strings.HasSuffix(text, "]") && content.Within(path.String(), text) && named(item.Path, manifests...) && !named(item.Path, now)
+	})
+}

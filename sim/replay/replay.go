@@ -1,0 +1,197 @@
+// Package replay runs scenarios: it has a subject do each step on a clean
+// cluster, and checks the expectations and the invariants.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+// A Case is a scenario with one of its strategies.
+type Case struct {
+	Scenario *scenario.Scenario
+	Strategy scenario.Strategy
+}
+
+// Cases lists each scenario with each of its strategies.
+func Cases(scenarios ...*scenario.Scenario) []Case {
+	var cases []Case
+	for _, each := range scenarios {
+		for _, strategy := range each.Strategies {
+			cases = append(cases, Case{each, strategy})
+		}
+	}
+	return cases
+}
+
+// Options say what to replay against.
+type Options struct {
+	Subject subject.Subject
+	// Backends each give a result. The last is the authority: any other fails where it differs from it.
+	Backends []backend.Backend
+	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
+	Reactors func(*clienttesting.Fake)
+	// StepTimeout is the real time after which a subject has hung. Default: two minutes.
+	StepTimeout time.Duration
+	// OnFailure is called when a step fails, while the cluster is still as the step left it.
+	OnFailure func(ctx context.Context, result reports.Result, cluster *rest.Config)
+}
+
+const defaultStepTimeout = 2 * time.Minute
+
+// Run replays one case, and returns a result for each backend.
+func Run(ctx context.Context, c Case, options Options) []reports.Result {
+	options.StepTimeout = cmp.Or(options.StepTimeout, defaultStepTimeout)
+	results := make([]reports.Result, len(options.Backends))
+	views := make([][]view, len(options.Backends))
+	var running sync.WaitGroup
+	for i, on := range options.Backends {
+		running.Go(func() { results[i], views[i] = runOn(ctx, on, c, options) })
+	}
+	running.Wait()
+	mask := newMask(c.Scenario)
+	for i := range results {
+		if last := len(results) - 1; i < last {
+			compareBackends(&results[i], views[i], results[last].Backend, views[last])
+		}
+		mask.result(&results[i], c.Scenario)
+	}
+	return results
+}
+
+// RunAll replays up to parallel cases at once. It passes each case's results to
+// finished, one call at a time, and returns them all in the order of the cases.
+// If ctx ends, it returns what had finished.
+func RunAll(ctx context.Context, cases []Case, parallel int, options Options, started func(Case), finished func([]reports.Result)) []reports.Result {
+	results := make([][]reports.Result, len(cases))
+	var (
+		mutex   sync.Mutex
+		next    int
+		workers sync.WaitGroup
+	)
+	for range min(max(parallel, 1), len(cases)) {
+		workers.Go(func() {
+			mutex.Lock()
+			defer mutex.Unlock()
+			for next < len(cases) && ctx.Err() == nil {
+				i := next
+				next++
+				started(cases[i])
+				mutex.Unlock()
+				outcome := Run(ctx, cases[i], options)
+				mutex.Lock()
+				if ctx.Err() == nil {
+					results[i] = outcome
+					finished(outcome)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return slices.Concat(results...)
+}
+
+func runOn(ctx context.Context, on backend.Backend, c Case, options Options) (result reports.Result, views []view) {
+	began := time.Now()
+	defer func() { result.WallSeconds = time.Since(began).Seconds() }()
+	result = newResult(c, on, options.Subject)
+	if lacking := lacks(options.Subject, c); len(lacking) > 0 {
+		result.Status = reports.Unsupported
+		result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
+		return result, nil
+	}
+
+	s := newStage(c, on, options)
+	defer func() {
+		if err := s.close(); err != nil && result.Status == reports.Passed {
+			result.Status, result.Reason = reports.Errored, err.Error()
+		}
+	}()
+	for i, step := range c.Scenario.Steps {
+		record := &result.Steps[i]
+		err := s.play(ctx, step, record)
+		record.Status, result.Reason = statusOf(record, err)
+		result.Status = record.Status
+		if err == nil && len(options.Backends) > 1 {
+			views = append(views, s.view(*record))
+		}
+		if record.Status == reports.Failed && options.OnFailure != nil && s.cluster != nil {
+			newMask(c.Scenario).result(&result, c.Scenario)
+			options.OnFailure(ctx, result, s.cluster.Config())
+		}
+		if record.Status != reports.Passed {
+			break
+		}
+	}
+	return result, views
+}
+
+// unsupportedError is a subject's own word that it cannot do a step.
+type unsupportedError struct{ error }
+
+func statusOf(record *reports.Step, err error) (status reports.Status, reason string) {
+	if _, declined := errors.AsType[unsupportedError](err); declined {
+		return reports.Unsupported, err.Error()
+	}
+	switch {
+	case err != nil:
+		return reports.Errored, err.Error()
+	case len(record.Mismatches) > 0:
+		return reports.Failed, ""
+	}
+	return reports.Passed, ""
+}
+
+func newResult(c Case, on backend.Backend, who subject.Subject) reports.Result {
+	story := c.Scenario
+	result := reports.Result{
+		Scenario: story.Name, Strategy: string(c.Strategy), Backend: on.Name(), Subject: who.Name,
+		SubjectVersion: who.Version, About: story.About, File: story.File(),
+		Optional: story.Level == scenario.Optional, Tags: story.Tags, Incidents: story.Incidents,
+	}
+	for _, step := range story.Steps {
+		result.Steps = append(result.Steps, reports.Step{Name: step.Name, Verb: step.Verb(), Line: step.Line(), Status: reports.NotRun})
+	}
+	return result
+}
+
+// lacks lists the features that a case needs and the subject does not claim.
+func lacks(who subject.Subject, c Case) []string {
+	needed := slices.Clone(c.Scenario.Needs)
+	for _, step := range c.Scenario.Steps {
+		if !standsIn(who, c.Scenario, step) {
+			needed = append(needed, step.Features(c.Strategy)...)
+		}
+	}
+	var lacking []string
+	for _, feature := range needed {
+		if !who.Has(feature) {
+			lacking = append(lacking, string(feature))
+		}
+	}
+	slices.Sort(lacking)
+	return slices.Compact(lacking)
+}
+
+// standsIn says whether the harness does an apply in the subject's place. It
+// does so only where the apply is not the point, so that its work earns no pass.
+func standsIn(who subject.Subject, story *scenario.Scenario, step scenario.Step) bool {
+	apply := step.Apply
+	return who.Applier == nil && apply != nil && step.Expect == nil &&
+		!apply.Prune && !apply.DryRun && !apply.CreateNamespace && apply.OnImmutable != scenario.Recreate &&
+		slices.ContainsFunc(story.Steps, func(other scenario.Step) bool { return other.Wait != nil })
+}

@@ -1,0 +1,198 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+// lateAfter is how long after the truth a right verdict is still graded right.
+const lateAfter = 30 * time.Second
+
+// A witness follows what is really so during a wait.
+type witness struct {
+	*stage
+	objects []id
+	deleted bool
+	began   time.Time
+
+	truth  controllers.State
+	reason string
+	// since is when the truth became what it is.
+	since    time.Duration
+	rollouts []reports.Rollout
+}
+
+func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
+	request := subject.WaitRequest{Timeout: time.Duration(step.Timeout), Deleted: step.Deleted, Rules: map[schema.GroupKind]scenario.Rule{}}
+	w := &witness{stage: s, deleted: step.Deleted, began: s.timeline.Now()}
+	for _, name := range step.Objects {
+		ref := s.ref(name)
+		object := s.world.identify(ref)
+		target := subject.Target{Ref: object.ref(ref.Version)}
+		if past := s.applied[object]; past != nil {
+			target.UID = past.uid
+		}
+		w.objects, request.Objects = append(w.objects, object), append(request.Objects, target)
+	}
+	for name, rule := range step.Rules {
+		kind, _ := s.Scenario.Kind(name)
+		request.Rules[kind.GroupKind()] = rule
+	}
+	w.rollouts = make([]reports.Rollout, len(w.objects))
+	if err := w.look(ctx); err != nil {
+		return err
+	}
+	s.timeline.atRest = w.look
+	defer func() { s.timeline.atRest = nil }()
+
+	waiter := call{timeout: request.Timeout, run: func(ctx context.Context, cluster subject.Cluster) error {
+		own := request
+		own.Cluster = cluster
+		return s.options.Subject.Waiter.Wait(ctx, own)
+	}}
+	if !s.options.Subject.Has(scenario.FeatureElapsed) {
+		pacer := newPacer(w, request.Timeout)
+		waiter.wrap, waiter.beside = pacer.wrap, func(running context.Context) { pacer.lead(ctx, running) }
+	}
+	given, answered, err := s.callSubject(ctx, waiter)
+	s.current.record.Requests = requestsOf(given.entries)
+	if !answered {
+		return err
+	}
+	s.disarm()
+	w.judge(given)
+	return nil
+}
+
+func (w *witness) look(ctx context.Context) error {
+	now := w.timeline.Since(w.began)
+	overall := controllers.Ready
+	var reasons []string
+	for i, object := range w.objects {
+		truth, err := w.controllers.Truth(ctx, controllers.Ref(object))
+		if err != nil {
+			return fmt.Errorf("finding the state of %s: %w", object, err)
+		}
+		if truth.Workload {
+			w.sample(i, now, truth)
+		}
+		state := stateFor(truth.State, w.deleted)
+		if state != controllers.Ready {
+			reasons = append(reasons, fmt.Sprintf("%s is %s", object, strings.TrimSuffix(string(truth.State)+": "+truth.Reason, ": ")))
+		}
+		if state == controllers.Failed || overall == controllers.Ready {
+			overall = state
+		}
+	}
+	if overall != w.truth {
+		w.truth, w.since = overall, now
+	}
+	w.reason = strings.Join(reasons, "; ")
+	return nil
+}
+
+// stateFor narrows a state to ready, failed or progressing, as the wait means them.
+func stateFor(state controllers.State, deleted bool) controllers.State {
+	switch {
+	case deleted && state == controllers.Absent:
+		return controllers.Ready
+	case deleted, state == controllers.Absent:
+		return controllers.Progressing
+	case state == controllers.Paused:
+		return controllers.Failed
+	}
+	return state
+}
+
+func (w *witness) sample(i int, now time.Duration, truth controllers.Truth) {
+	rollout := &w.rollouts[i]
+	rollout.Object = w.objects[i].String()
+	sample := reports.Sample{Desired: truth.Desired, Total: truth.Total, Updated: truth.Updated, Ready: truth.Ready}
+	if len(rollout.Samples) > 0 {
+		last := rollout.Samples[len(rollout.Samples)-1]
+		if sample.Seconds = last.Seconds; sample == last {
+			return
+		}
+	}
+	sample.Seconds = now.Seconds()
+	rollout.Samples = append(rollout.Samples, sample)
+}
+
+func (w *witness) judge(given answer) {
+	verdict := verdictOf(given.word)
+	record := &reports.Wait{
+		Verdict: string(verdict), Seconds: given.elapsed.Seconds(), Truth: string(w.truth),
+		Grade: gradeOf(verdict, w.truth, given.elapsed-w.since),
+	}
+	if given.word != nil {
+		record.Reason = given.word.Error()
+	}
+	if w.truth != controllers.Progressing {
+		record.TruthSeconds = new(w.since.Seconds())
+	}
+	for _, rollout := range w.rollouts {
+		if rollout.Object != "" {
+			record.Rollouts = append(record.Rollouts, rollout)
+		}
+	}
+	w.current.record.Wait = record
+
+	if expected := cmp.Or(w.expectation().Verdict, scenario.VerdictReady); verdict != expected {
+		actual := fmt.Sprintf("%s after %s", verdict, scenario.Duration(given.elapsed))
+		if record.Reason != "" {
+			actual += ": " + record.Reason
+		}
+		w.report(reports.Mismatch{Check: "verdict", Line: w.lineOf("verdict"), Expected: string(expected), Actual: actual})
+	}
+	if record.Grade == "early" {
+		w.violate(scenario.NoEarlyReady, reports.Mismatch{
+			Expected: "no ready verdict while " + w.reason, Actual: "ready after " + scenario.Duration(given.elapsed).String(),
+		})
+	}
+	// Giving up at once would otherwise meet every expected timeout.
+	if timeout := time.Duration(w.current.Wait.Timeout); verdict == scenario.VerdictTimeout && given.elapsed < timeout-min(timeout/2, overtime) {
+		w.report(reports.Mismatch{
+			Check: "verdict", Line: w.lineOf("verdict"),
+			Expected: "no timeout before " + w.current.Wait.Timeout.String(), Actual: "timeout after " + scenario.Duration(given.elapsed).String(),
+		})
+	}
+	w.expectExplanation(given)
+}
+
+func verdictOf(word error) scenario.Verdict {
+	switch {
+	case word == nil:
+		return scenario.VerdictReady
+	case errors.Is(word, subject.ErrTimeout), errors.Is(word, context.DeadlineExceeded):
+		return scenario.VerdictTimeout
+	}
+	return scenario.VerdictFailed
+}
+
+// gradeOf sets a verdict against the truth, which had stood for the given time.
+func gradeOf(verdict scenario.Verdict, truth controllers.State, stood time.Duration) string {
+	switch {
+	case verdict == scenario.VerdictReady && truth != controllers.Ready:
+		return "early"
+	case verdict == scenario.VerdictFailed && truth != controllers.Failed:
+		return "false-alarm"
+	case verdict == scenario.VerdictTimeout && truth == controllers.Ready:
+		return "hung"
+	case verdict == scenario.VerdictTimeout && truth == controllers.Failed:
+		return "blind"
+	case verdict != scenario.VerdictTimeout && stood > lateAfter:
+		return "late"
+	}
+	return "right"
+}

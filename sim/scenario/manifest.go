@@ -1,0 +1,111 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/applysim/applysim/sim/internal/yamlfile"
+)
+
+// A Manifest is one Kubernetes object, and where it was written.
+type Manifest struct {
+	Object *unstructured.Unstructured
+	File   string
+	Line   int
+}
+
+// Ref names the manifest's object.
+func (m Manifest) Ref() Ref { return refOf(m.Object) }
+
+func (m Manifest) errorf(format string, args ...any) error {
+	return &Error{File: m.File, Line: m.Line, Cause: fmt.Sprintf(format, args...)}
+}
+
+// ParseManifests reads the objects of a YAML or JSON file, with lists expanded.
+// Scalars mean what they mean to kubectl.
+func ParseManifests(file string, data []byte) ([]Manifest, error) {
+	documents, err := yamlfile.Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	var manifests []Manifest
+	var faults []error
+	for _, document := range documents {
+		value, err := document.Content()
+		if err == nil {
+			var found []Manifest
+			found, err = expand(document, value)
+			manifests = append(manifests, found...)
+		}
+		faults = append(faults, err)
+	}
+	return manifests, errors.Join(faults...)
+}
+
+func expand(at yamlfile.Node, value any) ([]Manifest, error) {
+	object, isMapping := value.(Content)
+	if !isMapping {
+		return nil, at.Errorf("a manifest must be a mapping with apiVersion, kind and metadata")
+	}
+	kind, _ := object["kind"].(string)
+	items, hasItems := object["items"].([]any)
+	if kind != "List" && (!hasItems || !strings.HasSuffix(kind, "List")) {
+		manifest, err := manifestAt(at, object)
+		if err != nil {
+			return nil, err
+		}
+		return []Manifest{manifest}, nil
+	}
+	var manifests []Manifest
+	list := at.At("items")
+	for i, item := range items {
+		// The items of a typed list, as the server sends it, carry no type of their own.
+		if fields, ok := item.(Content); ok && kind != "List" && fields["kind"] == nil {
+			fields["apiVersion"], fields["kind"] = object["apiVersion"], strings.TrimSuffix(kind, "List")
+		}
+		found, err := expand(list.Index(i), item)
+		if err != nil {
+			return nil, err
+		}
+		manifests = append(manifests, found...)
+	}
+	return manifests, nil
+}
+
+// manifestAt checks only what it takes to address the object. The rest is for the server to judge.
+func manifestAt(at yamlfile.Node, object Content) (Manifest, error) {
+	if err := checkType(at, object); err != nil {
+		return Manifest{}, err
+	}
+	for _, key := range []string{"name", "namespace"} {
+		value, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", key)
+		text, isText := value.(string)
+		switch {
+		case value != nil && !isText:
+			return Manifest{}, at.At("metadata", key).Errorf("metadata.%s must be text, but reads as %v; quote it", key, value)
+		case key == "name" && text == "":
+			return Manifest{}, at.At("metadata").Errorf("the manifest has no metadata.name")
+		case len(content.IsPathSegmentName(text)) > 0:
+			return Manifest{}, at.At("metadata", key).Errorf("metadata.%s %q %s", key, text, content.IsPathSegmentName(text)[0])
+		}
+	}
+	return Manifest{&unstructured.Unstructured{Object: object}, at.File(), at.Line()}, nil
+}
+
+func checkType(at yamlfile.Node, object Content) error {
+	for _, key := range []string{"apiVersion", "kind"} {
+		if text, _ := object[key].(string); text == "" {
+			return at.At(key).Errorf("the manifest has no %s", key)
+		}
+	}
+	apiVersion, _ := object["apiVersion"].(string)
+	if version, err := schema.ParseGroupVersion(apiVersion); err != nil || version.Version == "" {
+		return at.At("apiVersion").Errorf("apiVersion %q is not a version such as v1 or apps/v1", apiVersion)
+	}
+	return nil
+}

@@ -1,0 +1,195 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Level says how much a scenario matters.
+type Level string
+
+// The levels.
+const (
+	Required Level = "required"
+	Optional Level = "optional"
+)
+
+// Choices lists the valid values.
+func (Level) Choices() []string { return words(Required, Optional) }
+
+// Strategy is a way to apply.
+type Strategy string
+
+// The strategies.
+const (
+	ClientSide   Strategy = "client-side"
+	ServerSide   Strategy = "server-side"
+	Replace      Strategy = "replace"
+	ForceReplace Strategy = "force-replace"
+	Reconcile    Strategy = "reconcile"
+)
+
+// Choices lists the valid values.
+func (Strategy) Choices() []string {
+	return words(ClientSide, ServerSide, Replace, ForceReplace, Reconcile)
+}
+
+// OnImmutable is what an apply does about a change to an immutable field.
+type OnImmutable string
+
+// The policies for immutable fields.
+const (
+	Fail     OnImmutable = "fail"
+	Recreate OnImmutable = "recreate"
+)
+
+// Choices lists the valid values.
+func (OnImmutable) Choices() []string { return words(Fail, Recreate) }
+
+// Propagation is a deletion's propagation policy, as Kubernetes spells it.
+type Propagation string
+
+// Choices lists the valid values.
+func (Propagation) Choices() []string { return []string{"Background", "Foreground", "Orphan"} }
+
+// Truth is the real state of a scripted object.
+type Truth string
+
+// Choices lists the valid values.
+func (Truth) Choices() []string { return []string{"progressing", "ready", "failed"} }
+
+// RequestVerb chooses requests for a fault.
+type RequestVerb string
+
+// Choices lists the valid values.
+func (RequestVerb) Choices() []string {
+	return []string{"any", "read", "write", "get", "list", "watch", "create", "update", "patch", "apply", "delete"}
+}
+
+// Outcome is what an apply did to one object.
+type Outcome string
+
+// The outcomes.
+const (
+	Created    Outcome = "created"
+	Configured Outcome = "configured"
+	Unchanged  Outcome = "unchanged"
+	Recreated  Outcome = "recreated"
+	Removed    Outcome = "removed"
+	Skipped    Outcome = "skipped"
+	Failed     Outcome = "failed"
+)
+
+// Choices lists the valid values.
+func (Outcome) Choices() []string {
+	return words(Created, Configured, Unchanged, Recreated, Removed, Skipped, Failed)
+}
+
+// Class is a kind of failure.
+type Class string
+
+// The classes.
+const (
+	ClassConflict  Class = "conflict"
+	ClassImmutable Class = "immutable"
+	ClassInvalid   Class = "invalid"
+	ClassTooLarge  Class = "too-large"
+	ClassNotFound  Class = "not-found"
+	ClassOther     Class = "other"
+)
+
+// Choices lists the valid values.
+func (Class) Choices() []string {
+	return words(ClassConflict, ClassImmutable, ClassInvalid, ClassTooLarge, ClassNotFound, ClassOther)
+}
+
+// Verdict is how a wait ends.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictReady   Verdict = "ready"
+	VerdictFailed  Verdict = "failed"
+	VerdictTimeout Verdict = "timeout"
+)
+
+// Choices lists the valid values.
+func (Verdict) Choices() []string { return words(VerdictReady, VerdictFailed, VerdictTimeout) }
+
+// An Invariant is checked in every scenario that does not waive it.
+type Invariant string
+
+// The invariants.
+const (
+	RepeatChangesNothing  Invariant = "repeat-changes-nothing"
+	DryRunStoresNothing   Invariant = "dry-run-stores-nothing"
+	InvalidDeletesNothing Invariant = "invalid-deletes-nothing"
+	OthersFieldsSurvive   Invariant = "others-fields-survive"
+	PruneStaysInside      Invariant = "prune-stays-inside"
+	NoUnaskedDelete       Invariant = "no-unasked-delete"
+	SuccessMeansStored    Invariant = "success-means-stored"
+	NoEarlyReady          Invariant = "no-early-ready"
+	MergeSparesInputs     Invariant = "merge-spares-inputs"
+)
+
+// Choices lists the valid values.
+func (Invariant) Choices() []string {
+	return words(RepeatChangesNothing, DryRunStoresNothing, InvalidDeletesNothing, OthersFieldsSurvive,
+		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, NoEarlyReady, MergeSparesInputs)
+}
+
+// MaxVirtualTime limits every duration in a file, and a whole scenario's virtual time.
+const MaxVirtualTime = 30 * 24 * time.Hour
+
+// A Duration is virtual time, written as 90s or 1h30m.
+type Duration time.Duration
+
+// UnmarshalText parses a duration.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	switch {
+	case err != nil || parsed < 0:
+		return fmt.Errorf("%q is not a duration such as 30s, 5m or 1h30m", text)
+	case parsed > MaxVirtualTime:
+		return fmt.Errorf("%s is over the limit of %s of virtual time", text, Duration(MaxVirtualTime))
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// MarshalText is the inverse of UnmarshalText.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// String leaves out the zero units that time.Duration prints.
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+func words[Word ~string](values ...Word) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}
+
+// given lists, sorted, the keys that a file sets.
+func given(keys map[string]bool) []string {
+	var set []string
+	for key, isSet := range keys {
+		if isSet {
+			set = append(set, key)
+		}
+	}
+	slices.Sort(set)
+	return set
+}

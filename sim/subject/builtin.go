@@ -1,0 +1,99 @@
+package subject
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/applysim/applysim/deploy/applier"
+	"github.com/applysim/applysim/deploy/merge"
+	"github.com/applysim/applysim/deploy/waiter"
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+// Builtin is this project's own applier, merge and waiter. It claims every feature.
+func Builtin() Subject {
+	builtin := Subject{
+		Name: "builtin", FieldManager: "applysim",
+		Applier: ApplierFunc(builtinApply), Merger: MergerFunc(builtinMerge), Waiter: WaiterFunc(builtinWait),
+	}
+	for _, feature := range scenario.Feature("").Choices() {
+		builtin.Features = append(builtin.Features, scenario.Feature(feature))
+	}
+	return builtin
+}
+
+func builtinApply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
+	tool, err := applier.NewForConfig(request.Config, applier.Config{FieldManager: request.FieldManager, Clock: request.Clock})
+	if err != nil {
+		return nil, &HarnessError{err}
+	}
+	options := applier.Options{
+		Namespace: request.Namespace, CreateNamespace: request.CreateNamespace,
+		Force: request.Force, RecreateImmutable: request.Recreate, AllowDataLoss: request.AllowDataLoss,
+		Prune: request.Prune, DryRun: request.DryRun,
+	}
+	var results applier.Results
+	if request.Strategy == scenario.Reconcile {
+		results, err = tool.Reconcile(ctx, request.Owner, applier.Objects(request.Objects), applier.ReconcileOptions{Options: options})
+	} else {
+		options.Strategy, options.Inventory.Name = applier.Strategy(request.Strategy), request.Inventory
+		results, err = tool.Apply(ctx, applier.Objects(request.Objects), options)
+	}
+	claims := make([]Claim, len(results))
+	for i, result := range results {
+		claims[i] = Claim{scenario.Ref(result.Ref), scenario.Outcome(result.Outcome)}
+	}
+	return claims, err
+}
+
+func builtinMerge(request MergeRequest) (scenario.Content, error) {
+	kind := (&unstructured.Unstructured{Object: request.Desired}).GroupVersionKind()
+	rules, _ := merge.BuiltinSchema(kind)
+	if request.CRD != nil {
+		var err error
+		if rules, err = merge.CRDSchema(request.CRD.Object, kind.Version); err != nil {
+			return nil, err
+		}
+	}
+	merged, err := merge.ThreeWay(rules, request.Recorded, request.Desired, request.Live, merge.Options{DetectConflicts: request.DetectConflicts})
+	if found, ok := errors.AsType[*merge.ConflictError](err); ok {
+		conflicts := &MergeConflictError{}
+		for _, conflict := range found.Conflicts {
+			conflicts.Fields = append(conflicts.Fields, conflict.Path)
+		}
+		return nil, conflicts
+	}
+	return merged, err
+}
+
+func builtinWait(ctx context.Context, request WaitRequest) error {
+	options := waiter.Options{Clock: request.Clock, Rules: map[schema.GroupKind]waiter.Rule{}}
+	for kind, rule := range request.Rules {
+		options.Rules[kind] = waiter.Rule(rule)
+	}
+	tool, err := waiter.New(request.Config, options)
+	if err != nil {
+		return &HarnessError{err}
+	}
+	objects := make([]waiter.Ref, len(request.Objects))
+	for i, target := range request.Objects {
+		objects[i] = waiter.Ref{Group: target.Group, Kind: target.Kind, Namespace: target.Namespace, Name: target.Name, UID: target.UID}
+	}
+	wait := tool.Wait
+	if request.Deleted {
+		wait = tool.WaitForDeletion
+	}
+	result, err := wait(ctx, objects, request.Timeout)
+	if result.Verdict == waiter.VerdictTimeout {
+		return timeoutError{err}
+	}
+	return err
+}
+
+// timeoutError is ErrTimeout in a waiter's own words.
+type timeoutError struct{ error }
+
+func (timeoutError) Is(target error) bool { return target == ErrTimeout }
