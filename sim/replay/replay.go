@@ -38,6 +38,22 @@ func Cases(scenarios ...*scenario.Scenario) []Case {
 	return cases
 }
 
+// Command is the command line that replays the case alone, on a backend or on "both".
+func (c Case) Command(backend string) []string {
+	words := []string{"applysim", "run", "--name", c.Scenario.Name}
+	if file := c.Scenario.File(); c.Scenario.OnDisk() {
+		if strings.HasPrefix(file, "-") {
+			file = "./" + file
+		}
+		words = []string{"applysim", "run", file}
+	}
+	words = append(words, "--strategy", string(c.Strategy))
+	if backend != "memory" {
+		words = append(words, "--backend", backend)
+	}
+	return words
+}
+
 // Options say what to replay against.
 type Options struct {
 	Subject subject.Subject
@@ -51,11 +67,12 @@ type Options struct {
 	OnFailure func(ctx context.Context, result reports.Result, cluster *rest.Config)
 }
 
-const defaultStepTimeout = 2 * time.Minute
+// DefaultStepTimeout is far more than any sound subject takes, on a loaded machine too.
+const DefaultStepTimeout = 2 * time.Minute
 
 // Run replays one case, and returns a result for each backend.
 func Run(ctx context.Context, c Case, options Options) []reports.Result {
-	options.StepTimeout = cmp.Or(options.StepTimeout, defaultStepTimeout)
+	options.StepTimeout = cmp.Or(options.StepTimeout, DefaultStepTimeout)
 	results := make([]reports.Result, len(options.Backends))
 	views := make([][]view, len(options.Backends))
 	var running sync.WaitGroup
@@ -73,10 +90,16 @@ func Run(ctx context.Context, c Case, options Options) []reports.Result {
 	return results
 }
 
-// RunAll replays up to parallel cases at once. It passes each case's results to
-// finished, one call at a time, and returns them all in the order of the cases.
-// If ctx ends, it returns what had finished.
-func RunAll(ctx context.Context, cases []Case, parallel int, options Options, started func(Case), finished func([]reports.Result)) []reports.Result {
+// Progress is told of each case, one call at a time. Either function may be nil.
+type Progress struct {
+	Started func(Case)
+	// Finished may add to the results.
+	Finished func(Case, []reports.Result)
+}
+
+// RunAll replays up to parallel cases at once, and returns the results in the
+// order of the cases. If ctx ends, it returns what had finished.
+func RunAll(ctx context.Context, cases []Case, parallel int, options Options, progress Progress) []reports.Result {
 	results := make([][]reports.Result, len(cases))
 	var (
 		mutex   sync.Mutex
@@ -90,13 +113,17 @@ func RunAll(ctx context.Context, cases []Case, parallel int, options Options, st
 			for next < len(cases) && ctx.Err() == nil {
 				i := next
 				next++
-				started(cases[i])
+				if progress.Started != nil {
+					progress.Started(cases[i])
+				}
 				mutex.Unlock()
 				outcome := Run(ctx, cases[i], options)
 				mutex.Lock()
-				if ctx.Err() == nil {
-					results[i] = outcome
-					finished(outcome)
+				if ctx.Err() != nil {
+					return
+				}
+				if results[i] = outcome; progress.Finished != nil {
+					progress.Finished(cases[i], outcome)
 				}
 			}
 		})

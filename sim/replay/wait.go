@@ -1,10 +1,10 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -148,12 +148,19 @@ func (w *witness) judge(given answer) {
 	}
 	w.current.record.Wait = record
 
-	if expected := cmp.Or(w.expectation().Verdict, scenario.VerdictReady); verdict != expected {
+	var expected []string
+	for _, allowed := range w.expectation().Verdict {
+		expected = append(expected, string(allowed))
+	}
+	if len(expected) == 0 {
+		expected = []string{string(scenario.VerdictReady)}
+	}
+	if !slices.Contains(expected, string(verdict)) {
 		actual := fmt.Sprintf("%s after %s", verdict, scenario.Duration(given.elapsed))
 		if record.Reason != "" {
 			actual += ": " + record.Reason
 		}
-		w.report(reports.Mismatch{Check: "verdict", Line: w.lineOf("verdict"), Expected: string(expected), Actual: actual})
+		w.report(reports.Mismatch{Check: "verdict", Line: w.lineOf("verdict"), Expected: strings.Join(expected, " or "), Actual: actual})
 	}
 	if record.Grade == "early" {
 		w.violate(scenario.NoEarlyReady, reports.Mismatch{

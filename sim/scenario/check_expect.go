@@ -28,7 +28,7 @@ func (c *completion) checkExpect(step Step) {
 	expect, at := step.Expect, step.at.At("expect")
 	keys := given(map[string]bool{
 		"outcomes": len(expect.Outcomes) > 0, "error": expect.Error != nil, "errors": len(expect.Errors) > 0,
-		"objects": len(expect.Objects) > 0, "verdict": expect.Verdict != "", "reason": expect.Reason != "",
+		"objects": len(expect.Objects) > 0, "verdict": len(expect.Verdict) > 0, "reason": expect.Reason != "",
 		"elapsed": expect.Elapsed != nil, "result": expect.Result != nil,
 	})
 	if len(keys) == 0 {

@@ -189,7 +189,7 @@ type Expect struct {
 	Error    *ExpectedError            `json:"error,omitempty" doc:"The step must fail so. Without it, any error fails the step."`
 	Errors   map[string]ExpectedError  `json:"errors,omitempty" doc:"As error, for an apply whose objects fail in different ways. Exactly these must fail."`
 	Objects  map[string]ExpectedObject `json:"objects,omitempty" doc:"The state of each named object."`
-	Verdict  Verdict                   `json:"verdict,omitempty" doc:"How a wait ends. Default: ready."`
+	Verdict  Verdicts                  `json:"verdict,omitempty" doc:"How a wait ends, or a list of the ways that it may. Default: ready."`
 	Reason   string                    `json:"reason,omitempty" doc:"Text that the waiter's explanation, or the applier's error, must hold."`
 	Elapsed  *Elapsed                  `json:"elapsed,omitempty" doc:"Bounds on the virtual time that a wait or an apply takes."`
 	Result   Content                   `json:"result,omitempty" doc:"The exact result of a merge."`

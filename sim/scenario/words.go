@@ -118,6 +118,12 @@ const (
 // Choices lists the valid values.
 func (Verdict) Choices() []string { return words(VerdictReady, VerdictFailed, VerdictTimeout) }
 
+// Verdicts are the ways that a wait may end. A file may give one alone, without a list.
+type Verdicts []Verdict
+
+// OneOrMany marks the type for the file format.
+func (Verdicts) OneOrMany() {}
+
 // An Invariant is checked in every scenario that does not waive it.
 type Invariant string
 

@@ -14,6 +14,9 @@ import (
 // An Enum is a string type with a fixed set of values.
 type Enum interface{ Choices() []string }
 
+// A OneOrMany is a list type for which a file may give a single item.
+type OneOrMany interface{ OneOrMany() }
+
 // A Field is a key of a file format, as the tags of a struct field declare it:
 // `json` for its name, required unless it may be omitted, and `doc` for its meaning.
 type Field struct {
@@ -123,6 +126,10 @@ func decodeMap(n Node, name string, target reflect.Value) error {
 }
 
 func decodeList(n Node, name string, target reflect.Value) error {
+	if _, single := target.Interface().(OneOrMany); single && !n.IsList() {
+		target.Set(reflect.MakeSlice(target.Type(), 1, 1))
+		return decode(n, name, target.Index(0))
+	}
 	if !n.IsList() {
 		return n.Errorf("%s must be a list, not %s", name, n.kind())
 	}

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/replay"
+)
+
+type runFlags struct {
+	selection
+	backend, subject, shard string
+	baseline, saveBaseline  string
+	reports                 []string
+	parallel                int
+	stepTimeout             time.Duration
+	verbose                 bool
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run [PATH...]",
+		Short: "Replay scenario files, or the built-in catalogue",
+		Long: `Replay scenario files. A folder is searched for *.scenario.yaml and *.scenario.yml.
+With no path, replay the built-in catalogue.
+
+Exit status: 0 if all held; 1 if an expectation failed, nothing passed, or a required
+scenario is unsupported and not in the baseline; 2 for bad input or a fault of the harness.`,
+		RunE: func(command *cobra.Command, paths []string) error { return flags.run(command, paths) },
+	}
+	set := command.Flags()
+	flags.addFlags(set)
+	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
+	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
+	set.StringArrayVar(&flags.reports, "report", nil, "also write FORMAT=FILE, where FORMAT is json, junit, markdown or html (repeatable)")
+	set.IntVar(&flags.parallel, "parallel", min(runtime.GOMAXPROCS(0), mostWorkersByDefault), "how many scenarios to replay at once")
+	set.StringVar(&flags.shard, "shard", "", "replay only part I/N; job/N takes I from a Kubernetes Indexed Job")
+	set.StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in this `file`")
+	set.StringVar(&flags.saveBaseline, "save-baseline", "", "accept this run's failures, and record them in this `file`")
+	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject has hung")
+	set.BoolVarP(&flags.verbose, "verbose", "v", false, "show each step's diff and owners")
+	return command
+}
+
+// mostWorkersByDefault is modest, because on envtest each worker has a control plane of its own.
+const mostWorkersByDefault = 4
+
+// A plan is a run whose input has all been checked.
+type plan struct {
+	cases    []replay.Case
+	shard    *reports.Shard
+	baseline *reports.Baseline
+	targets  []reports.Target
+	options  replay.Options
+}
+
+func (f *runFlags) plan(ctx context.Context, paths []string) (p plan, err error) {
+	if f.parallel < 1 || f.stepTimeout <= 0 {
+		return p, errors.New("--parallel and --step-timeout must be above 0")
+	}
+	if p.cases, err = f.load(paths); err != nil {
+		return p, err
+	}
+	if f.shard != "" {
+		if p.shard, err = parseShard(f.shard); err != nil {
+			return p, err
+		}
+		if p.cases, err = takeShard(p.cases, p.shard); err != nil {
+			return p, err
+		}
+	}
+	if f.baseline != "" {
+		if p.baseline, err = reports.ReadBaseline(f.baseline); err != nil {
+			return p, err
+		}
+	}
+	if p.targets, err = reports.ParseTargets(f.reports); err != nil {
+		return p, err
+	}
+	if f.saveBaseline != "" {
+		if err := (reports.Target{Format: reports.JSON, Path: f.saveBaseline}).Check(); err != nil {
+			return p, err
+		}
+	}
+	p.options.StepTimeout = f.stepTimeout
+	if p.options.Subject, err = openSubject(ctx, f.subject); err != nil {
+		return p, err
+	}
+	p.options.Backends, err = openBackends(f.backend)
+	return p, err
+}
+
+func (f *runFlags) run(command *cobra.Command, paths []string) error {
+	ctx, began := command.Context(), time.Now()
+	p, err := f.plan(ctx, paths)
+	if err != nil {
+		return err
+	}
+	terminal := reports.NewTerminal(terminalBeside(command, p.targets),
+		reports.TerminalOptions{Verbose: f.verbose, Total: len(p.cases) * len(p.options.Backends)})
+	results := replay.RunAll(ctx, p.cases, f.parallel, p.options, replay.Progress{
+		Started: func(c replay.Case) { terminal.Started(c.Scenario.Name, string(c.Strategy)) },
+		Finished: func(c replay.Case, results []reports.Result) {
+			for i := range results {
+				results[i].Repeat = f.repeat(c)
+				terminal.Finished(p.baseline.Mark(results[i]))
+			}
+		},
+	})
+	fault := closeBackends(p.options.Backends)
+
+	run := reports.NewRun(results)
+	run.Kubernetes, run.Shard, run.WallSeconds = backend.KubernetesVersion, p.shard, time.Since(began).Seconds()
+	run.Interrupted = ctx.Err() != nil
+	if f.saveBaseline != "" && !run.Interrupted {
+		p.baseline = reports.BaselineOf(run)
+		fault = errors.Join(fault, p.baseline.Write(f.saveBaseline))
+	}
+	ending := conclude(terminal, run, p.baseline, p.targets)
+	return cmp.Or(fault, ending)
+}
+
+// conclude writes the reports and returns the exit status, unless there is an error to show instead.
+func conclude(terminal *reports.Terminal, run reports.Run, baseline *reports.Baseline, targets []reports.Target) error {
+	run = baseline.MarkAll(run)
+	verdict := reports.Judge(run, baseline)
+	terminal.Close(run, verdict)
+	var faults []error
+	for _, target := range targets {
+		faults = append(faults, target.Write(run))
+	}
+	if err := errors.Join(faults...); err != nil || verdict.ExitStatus() == 0 {
+		return err
+	}
+	return exitStatus(verdict.ExitStatus())
+}
+
+// terminalBeside leaves standard output to a report that goes there.
+func terminalBeside(command *cobra.Command, targets []reports.Target) io.Writer {
+	for _, target := range targets {
+		if target.IsStandardOutput() {
+			return command.ErrOrStderr()
+		}
+	}
+	return command.OutOrStdout()
+}
+
+// repeat is the command that replays one case as this run did.
+func (f *runFlags) repeat(c replay.Case) []string {
+	words := c.Command(f.backend)
+	if f.subject != "builtin" {
+		words = append(words, "--subject", f.subject)
+	}
+	if f.stepTimeout != replay.DefaultStepTimeout {
+		words = append(words, "--step-timeout", fmt.Sprint(f.stepTimeout))
+	}
+	return words
+}

@@ -1,0 +1,15 @@
+version: 1
+name: job-template-is-fixed
+about: A Job's pod template cannot change, under a plain replace either.
+tags: [immutable]
+incidents:
+  - https://github.com/pipe-cd/pipecd/issues/5174
+strategies: [client-side, server-side, replace]
+steps:
+  - apply: {files: [../manifests/migrate.yaml]}
+  - apply:
+      files: [../manifests/migrate.yaml]
+      overlay:
+        Job/migrate: {spec: {template: {spec: {containers: [{name: migrate, image: images.example/migrate:2}]}}}}
+    expect:
+      error: {class: immutable, fields: [.spec.template]}

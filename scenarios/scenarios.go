@@ -1,0 +1,14 @@
+// Package scenarios is the catalogue: the scenarios that ship with applysim, by topic.
+package scenarios
+
+import (
+	"embed"
+
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+//go:embed */*.yaml
+var files embed.FS
+
+// Catalogue loads every scenario that is built into the program.
+func Catalogue() ([]*scenario.Scenario, error) { return scenario.LoadFS(files, "scenarios") }
