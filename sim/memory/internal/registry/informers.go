@@ -5,6 +5,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -20,7 +21,7 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
-// listed is what admission, authorization and the allocators read.
+// listed is what the server itself reads.
 var listed = map[schema.GroupResource]runtime.Object{
 	admissionv1.Resource("mutatingadmissionpolicies"):         &admissionv1.MutatingAdmissionPolicy{},
 	admissionv1.Resource("mutatingadmissionpolicybindings"):   &admissionv1.MutatingAdmissionPolicyBinding{},
@@ -28,6 +29,8 @@ var listed = map[schema.GroupResource]runtime.Object{
 	admissionv1.Resource("validatingadmissionpolicies"):       &admissionv1.ValidatingAdmissionPolicy{},
 	admissionv1.Resource("validatingadmissionpolicybindings"): &admissionv1.ValidatingAdmissionPolicyBinding{},
 	admissionv1.Resource("validatingwebhookconfigurations"):   &admissionv1.ValidatingWebhookConfiguration{},
+	flowcontrolv1.Resource("flowschemas"):                     &flowcontrolv1.FlowSchema{},
+	flowcontrolv1.Resource("prioritylevelconfigurations"):     &flowcontrolv1.PriorityLevelConfiguration{},
 
 	corev1.Resource("limitranges"):           &corev1.LimitRange{},
 	corev1.Resource("namespaces"):            &corev1.Namespace{},

@@ -1,7 +1,11 @@
 package registry
 
-// The groups that kube-apiserver registers in its scheme.
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
+
+	// The groups that kube-apiserver registers in its scheme.
 	_ "k8s.io/kubernetes/pkg/apis/admission/install"
 	_ "k8s.io/kubernetes/pkg/apis/admissionregistration/install"
 	_ "k8s.io/kubernetes/pkg/apis/apiserverinternal/install"
@@ -28,3 +32,10 @@ import (
 	_ "k8s.io/kubernetes/pkg/apis/storage/install"
 	_ "k8s.io/kubernetes/pkg/apis/storagemigration/install"
 )
+
+// The aggregator's own server adds these, and we do not link it.
+func init() {
+	unversioned := schema.GroupVersion{Version: "v1"}
+	metav1.AddToGroupVersion(aggregatorscheme.Scheme, unversioned)
+	aggregatorscheme.Scheme.AddUnversionedTypes(unversioned, &metav1.Status{}, &metav1.APIResourceList{})
+}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -75,13 +76,16 @@ func (s *Server) handlerFor(info *request.RequestInfo) (http.Handler, error) {
 // controllers. The reply is written by now but not sent, so it shows none of
 // that work, as on the real server, and the client's next request shows all.
 func (s *Server) settle(w http.ResponseWriter, resource schema.GroupResource) {
-	if s.definitions.Concerns(resource) {
-		warn(w, s.definitions.Settle(s.base))
-	} else if resource != apiServiceResource {
-		return
-	}
-	if s.db.Touched(registry.GroupedPrefix(apiServiceResource)) {
+	switch {
+	case resource.Group == flowcontrolv1.GroupName:
+		warn(w, s.markDanglingFlows())
+	case resource == apiServiceResource:
 		s.keepAPIServices(w)
+	case s.definitions.Concerns(resource):
+		warn(w, s.definitions.Settle(s.base))
+		if s.db.Touched(registry.GroupedPrefix(apiServiceResource)) {
+			s.keepAPIServices(w)
+		}
 	}
 }
 
