@@ -1,0 +1,129 @@
+package reports
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+)
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitTotals
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitTotals struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+	Time     string `xml:"time,attr"`
+}
+
+type junitSuite struct {
+	junitTotals
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	File    string        `xml:"file,attr,omitempty"`
+	Line    int           `xml:"line,attr,omitempty"`
+	Time    string        `xml:"time,attr"`
+	Failure *junitProblem `xml:"failure"`
+	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func writeJUnit(w io.Writer, run Run) error {
+	report := junitReport{junitTotals: junitTotals{Name: "applysim", Time: junitTime(run.WallSeconds)}}
+	l := layOut(run.Results)
+	for i, column := range l.Columns {
+		suite, seconds := junitSuite{junitTotals: junitTotals{Name: visible(column.label())}}, 0.0
+		for _, row := range l.Rows {
+			if at := row.Cells[i]; at != noResult {
+				suite.Cases = append(suite.Cases, junitCaseOf(run.Results[at]))
+				seconds += run.Results[at].WallSeconds
+			}
+		}
+		suite.Time = junitTime(seconds)
+		report.add(suite)
+	}
+	// A reader of this file alone must not see green where the gate did not.
+	if verdict := judgeAsMarked(run); verdict.Interrupted || verdict.ExitStatus() != 0 && report.Failures+report.Errors == 0 {
+		gate := junitCase{Name: "the run as a whole", Class: "applysim", Time: junitTime(0), Error: &junitProblem{Message: verdict.String()}}
+		report.add(junitSuite{junitTotals: junitTotals{Name: "gate", Time: gate.Time}, Cases: []junitCase{gate}})
+	}
+	encoded, err := xml.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, encoded)
+	return err
+}
+
+func (r *junitReport) add(suite junitSuite) {
+	for _, c := range suite.Cases {
+		for _, totals := range []*junitTotals{&r.junitTotals, &suite.junitTotals} {
+			totals.Tests++
+			switch {
+			case c.Failure != nil:
+				totals.Failures++
+			case c.Error != nil:
+				totals.Errors++
+			case c.Skipped != nil:
+				totals.Skipped++
+			}
+		}
+	}
+	r.Suites = append(r.Suites, suite)
+}
+
+func junitCaseOf(result Result) junitCase {
+	c := junitCase{
+		Name:  visible(result.Scenario),
+		Class: visible(joinPresent(".", result.Subject, result.Backend, result.Strategy)),
+		File:  visible(result.File),
+		Time:  junitTime(result.WallSeconds),
+	}
+	cause, line := firstCause(result)
+	problem := &junitProblem{Message: cause, Text: Explain(result)}
+	switch {
+	case result.Status == Passed:
+	case result.Status == Unsupported:
+		c.Skipped = &junitProblem{Message: joinPresent(": ", "unsupported", visible(result.Reason))}
+	case result.Status == Failed && result.Standing == Known:
+		problem.Message = "known failure: " + cause
+		c.Skipped = problem
+	case result.Status == Failed:
+		c.Failure, c.Line = problem, line
+	default:
+		c.Error = problem
+	}
+	return c
+}
+
+// firstCause sums up in one line why a result did not pass.
+func firstCause(result Result) (cause string, line int) {
+	if result.Status == Failed {
+		for i, step := range result.Steps {
+			for _, m := range step.Mismatches {
+				return stepTitle(i, step) + visible(fmt.Sprintf(": %s: expected %s, got %s", mismatchTitle(m),
+					excerpt(m.Expected, 0, longestField), excerpt(m.Actual, 0, longestField))), cmp.Or(m.Line, step.Line)
+			}
+		}
+	}
+	reason, _, _ := strings.Cut(result.Reason, "\n")
+	return visible(cmp.Or(reason, string(result.Status))), 0
+}
+
+func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }
