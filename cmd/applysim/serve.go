@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	"github.com/spf13/cobra"
+
+	"github.com/applysim/applysim/sim"
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/serve"
+)
+
+// clientGrace is how long an interrupted COMMAND has to end before it is killed.
+const clientGrace = 10 * time.Second
+
+type serveFlags struct {
+	kubeconfig, backend string
+	controllers         bool
+	crds                []string
+}
+
+func serveCommand() *cobra.Command {
+	var flags serveFlags
+	command := &cobra.Command{
+		Use:   "serve [flags] [-- COMMAND...]",
+		Short: "Serve a fresh cluster to kubectl, Helm or any other client",
+		Long: `Serve a fresh cluster on 127.0.0.1, on real time, with TLS and a new token.
+
+With a COMMAND, run it with KUBECONFIG set and exit with its status. Without one,
+print the line that points a shell at the cluster, and serve until interrupted.
+Your own kubeconfig is neither read nor changed.`,
+		Example: `  applysim serve -- helm install --wait shop ./chart
+  applysim serve --kubeconfig sim.kubeconfig
+  USE_EXISTING_CLUSTER=true applysim serve --controllers=false -- go test ./controllers`,
+		Args: checkServeArguments,
+		RunE: flags.serve,
+	}
+	command.Flags().StringVar(&flags.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` and not to a temporary folder")
+	command.Flags().StringVar(&flags.backend, "backend", "memory", "the API server: memory or envtest")
+	command.Flags().BoolVar(&flags.controllers, "controllers", true, "roll out workloads, collect garbage and finish deleting namespaces")
+	command.Flags().StringArrayVar(&flags.crds, "crds", nil, "first install the CRDs in `PATH`, a file or a folder; may be repeated")
+	return command
+}
+
+func checkServeArguments(command *cobra.Command, args []string) error {
+	switch dash := command.ArgsLenAtDash(); {
+	case len(args) == 0 && dash < 0:
+		return nil
+	case len(args) == 0:
+		return errors.New("no command follows --")
+	case dash != 0:
+		return fmt.Errorf("unexpected argument %q: put a command after --, and write a flag's value as in --controllers=false", args[0])
+	}
+	_, err := exec.LookPath(args[0])
+	return err
+}
+
+func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
+	// A fault of ours outranks COMMAND's status, which would be passed on in silence.
+	finish := func(step func() error) {
+		fault := step()
+		if _, quiet := errors.AsType[exitStatus](err); quiet && fault != nil {
+			err = nil
+		}
+		err = errors.Join(err, fault)
+	}
+	if f.backend != "memory" && f.backend != "envtest" {
+		return fmt.Errorf("--backend %q is not memory or envtest", f.backend)
+	}
+	backends, err := openBackends(f.backend)
+	if err != nil {
+		return err
+	}
+	servers := backends[0]
+	defer finish(servers.Close)
+	// The controllers log the rounds that they fail, and klog is silenced.
+	errorsOnly := funcr.New(func(_, line string) { fmt.Fprintln(command.ErrOrStderr(), line) }, funcr.Options{Verbosity: -1})
+	cluster, err := sim.New(logr.NewContext(command.Context(), errorsOnly),
+		sim.WithBackend(servers), sim.WithControllers(f.controllers), sim.WithCRDs(f.crds...))
+	if err != nil {
+		return err
+	}
+	defer finish(cluster.Close)
+	server, err := serve.Start(cluster.Config())
+	if err != nil {
+		return err
+	}
+	defer finish(server.Close)
+	scratch, err := os.MkdirTemp("", "applysim-serve-")
+	if err != nil {
+		return err
+	}
+	defer finish(func() error { return os.RemoveAll(scratch) })
+
+	kubeconfig, err := filepath.Abs(cmp.Or(f.kubeconfig, filepath.Join(scratch, "kubeconfig")))
+	if err != nil {
+		return err
+	}
+	if err := server.WriteKubeconfig(kubeconfig); err != nil {
+		return err
+	}
+	if len(args) > 0 {
+		// kubectl caches discovery by port, and an earlier cluster may have had this one.
+		return runServedCommand(command.Context(), args, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "cache"))
+	}
+	fmt.Fprintf(command.ErrOrStderr(), "Serving Kubernetes %s (%s) at %s until interrupted. In another shell:\n",
+		backend.KubernetesVersion, servers.Name(), server.Config().Host)
+	fmt.Fprintf(command.OutOrStdout(), "export KUBECONFIG='%s'\n", strings.ReplaceAll(kubeconfig, "'", `'\''`))
+	<-command.Context().Done()
+	return nil
+}
+
+func runServedCommand(ctx context.Context, args []string, environment ...string) error {
+	client := exec.CommandContext(ctx, args[0], args[1:]...)
+	client.Env = append(os.Environ(), environment...)
+	client.Stdin, client.Stdout, client.Stderr = os.Stdin, os.Stdout, os.Stderr
+	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
+	client.WaitDelay = clientGrace
+	err := client.Run()
+	if client.ProcessState == nil {
+		return err
+	}
+	if status, ok := client.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return exitStatus(128 + int(status.Signal())) // as a shell reports it
+	}
+	return exitStatus(client.ProcessState.ExitCode())
+}

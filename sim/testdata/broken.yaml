@@ -1,0 +1,3 @@
+kind: A
+---
+kind: [unclosed
