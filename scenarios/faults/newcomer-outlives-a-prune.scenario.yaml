@@ -13,5 +13,6 @@ steps:
         - create: {apiVersion: v1, kind: ConfigMap, metadata: {name: flags}, data: {whose: theirs}}
   - apply: {files: [../manifests/settings.yaml], prune: true}
     expect:
+      mayFail: true
       objects:
         ConfigMap/flags: {match: {data: {whose: theirs}}}

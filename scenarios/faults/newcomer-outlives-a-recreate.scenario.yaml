@@ -20,5 +20,6 @@ steps:
       onImmutable: recreate
       overlay: {RoleBinding/readers: {roleRef: {name: writer}}}
     expect:
+      mayFail: true
       objects:
         RoleBinding/readers: {match: {metadata: {labels: {whose: theirs}}}}

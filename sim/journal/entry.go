@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 	clienttesting "k8s.io/client-go/testing"
@@ -32,6 +33,8 @@ type Entry struct {
 	Served bool
 	// Refusal is the reply, if it was an error.
 	Refusal *metav1.Status
+	// Warnings are the server's.
+	Warnings []string
 
 	reply []byte
 }
@@ -100,6 +103,10 @@ func (e Entry) Reply() *unstructured.Unstructured {
 // readReply keeps the replies to writes, and errors. Reads may be endless.
 func (e *Entry) readReply(response *http.Response) error {
 	e.Code = response.StatusCode
+	warnings, _ := utilnet.ParseWarningHeaders(response.Header.Values("Warning"))
+	for _, warning := range warnings {
+		e.Warnings = append(e.Warnings, warning.Text)
+	}
 	refused := e.Code >= http.StatusBadRequest
 	if !refused && !IsWrite(e.Action) {
 		return nil

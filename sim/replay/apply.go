@@ -50,7 +50,7 @@ func (s *stage) apply(ctx context.Context, step *scenario.Apply) error {
 		return err
 	}
 	claims, answered, err := s.callApplier(ctx, result)
-	s.current.record.Requests = requestsOf(result.entries)
+	s.recordRequests(result.entries)
 	if !answered {
 		return err
 	}

@@ -86,10 +86,14 @@ type fact struct{ key, text string }
 
 func (s *stage) objectView(live *unstructured.Unstructured, values generated) objectView {
 	seen := objectView{owners: map[string]string{}, shape: s.world.shapeOf(live)}
-	owners, err := ownersByPath(live)
+	fields, err := fieldmanager.Ownership(live)
 	s.keep(err)
-	for path, managers := range owners {
-		seen.owners[values.text(path)] = managers
+	for _, field := range fields {
+		// A time changes hands only if it differs from the one before, which is for the clock to say.
+		value, _ := field.Path.Lookup(live.Object)
+		if text, _ := value.(string); !timePattern.MatchString(text) || timePattern.FindString(text) != text {
+			seen.owners[values.text(field.Path.String())] = listOf(field.Managers)
+		}
 	}
 	live = live.DeepCopy()
 	live.SetResourceVersion("")

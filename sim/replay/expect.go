@@ -101,7 +101,7 @@ func (s *stage) expectObjects() {
 			check.match(want.Match)
 			check.absent(want.Absent)
 			check.owners(want.Owners)
-			check.cel(want.CEL, s.current.before[object])
+			check.cel(want.CEL, s.current.began[object])
 		}
 	}
 }

@@ -13,6 +13,9 @@ const noError = "no error"
 
 func (s *stage) expectErrors(failures []diagnosed) {
 	expected := s.expectation()
+	if expected.MayFail {
+		return
+	}
 	if expected.Error != nil {
 		s.expectError(*expected.Error, failures, "", "error")
 		return

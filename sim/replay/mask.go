@@ -73,29 +73,32 @@ func spellings(value string, encoded bool) []string {
 func (m mask) result(result *reports.Result, story *scenario.Scenario) {
 	m.text(&result.Reason)
 	for i := range result.Steps {
-		step := &result.Steps[i]
-		for j := range step.Mismatches {
-			each := &step.Mismatches[j]
-			if each.Check == "owners" || each.Check == checkFieldManager {
-				continue
-			}
-			secret := isSecretName(each.Object) || mergesSecret(story.Steps[i])
-			m.value(&each.Expected, secret, each.Path)
-			m.value(&each.Actual, secret, each.Path)
+		m.step(&result.Steps[i], story.Steps[i])
+	}
+}
+
+func (m mask) step(step *reports.Step, source scenario.Step) {
+	for j := range step.Mismatches {
+		each := &step.Mismatches[j]
+		if each.Check == "owners" || each.Check == checkFieldManager {
+			continue
 		}
-		for j := range step.Errors {
-			m.text(&step.Errors[j].Message)
+		secret := isSecretName(each.Object) || mergesSecret(source)
+		m.value(&each.Expected, secret, each.Path)
+		m.value(&each.Actual, secret, each.Path)
+	}
+	for j := range step.Errors {
+		m.text(&step.Errors[j].Message)
+	}
+	for _, change := range step.Changes {
+		for j := range change.Fields {
+			each := &change.Fields[j]
+			m.value(&each.Before, isSecretName(change.Object), each.Path)
+			m.value(&each.After, isSecretName(change.Object), each.Path)
 		}
-		for _, change := range step.Changes {
-			for j := range change.Fields {
-				each := &change.Fields[j]
-				m.value(&each.Before, isSecretName(change.Object), each.Path)
-				m.value(&each.After, isSecretName(change.Object), each.Path)
-			}
-		}
-		if step.Wait != nil {
-			m.text(&step.Wait.Reason)
-		}
+	}
+	if step.Wait != nil {
+		m.text(&step.Wait.Reason)
 	}
 }
 

@@ -21,6 +21,10 @@ const (
 	longestCycle = 16
 )
 
+func (s *stage) recordRequests(entries []journal.Entry) {
+	s.current.entries, s.current.record.Requests = entries, requestsOf(entries)
+}
+
 // requestsOf folds a round of requests that repeats the round before it into that one's counts.
 func requestsOf(entries []journal.Entry) []reports.Request {
 	all := make([]reports.Request, len(entries))

@@ -12,7 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/client-go/rest"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/applysim/applysim/reports"
@@ -63,8 +62,10 @@ type Options struct {
 	Reactors func(*clienttesting.Fake)
 	// StepTimeout is the real time after which a subject has hung. Default: two minutes.
 	StepTimeout time.Duration
-	// OnFailure is called when a step fails, while the cluster is still as the step left it.
-	OnFailure func(ctx context.Context, result reports.Result, cluster *rest.Config)
+	// KeepGoing goes on after a step that failed. The result is failed all the same.
+	KeepGoing bool
+	// Inspect is called after each step that passed or failed. Backends call it concurrently.
+	Inspect func(ctx context.Context, step Inspection)
 }
 
 // DefaultStepTimeout is far more than any sound subject takes, on a loaded machine too.
@@ -75,17 +76,17 @@ func Run(ctx context.Context, c Case, options Options) []reports.Result {
 	options.StepTimeout = cmp.Or(options.StepTimeout, DefaultStepTimeout)
 	results := make([]reports.Result, len(options.Backends))
 	views := make([][]view, len(options.Backends))
+	secrets := newMask(c.Scenario)
 	var running sync.WaitGroup
 	for i, on := range options.Backends {
-		running.Go(func() { results[i], views[i] = runOn(ctx, on, c, options) })
+		running.Go(func() { results[i], views[i] = runOn(ctx, on, c, options, secrets) })
 	}
 	running.Wait()
-	mask := newMask(c.Scenario)
 	for i := range results {
 		if last := len(results) - 1; i < last {
 			compareBackends(&results[i], views[i], results[last].Backend, views[last])
 		}
-		mask.result(&results[i], c.Scenario)
+		secrets.result(&results[i], c.Scenario)
 	}
 	return results
 }
@@ -132,7 +133,7 @@ func RunAll(ctx context.Context, cases []Case, parallel int, options Options, pr
 	return slices.Concat(results...)
 }
 
-func runOn(ctx context.Context, on backend.Backend, c Case, options Options) (result reports.Result, views []view) {
+func runOn(ctx context.Context, on backend.Backend, c Case, options Options, secrets mask) (result reports.Result, views []view) {
 	began := time.Now()
 	defer func() { result.WallSeconds = time.Since(began).Seconds() }()
 	result = newResult(c, on, options.Subject)
@@ -152,15 +153,18 @@ func runOn(ctx context.Context, on backend.Backend, c Case, options Options) (re
 		record := &result.Steps[i]
 		err := s.play(ctx, step, record)
 		record.Status, result.Reason = statusOf(record, err)
-		result.Status = record.Status
 		if err == nil && len(options.Backends) > 1 {
 			views = append(views, s.view(*record))
 		}
-		if record.Status == reports.Failed && options.OnFailure != nil && s.cluster != nil {
-			newMask(c.Scenario).result(&result, c.Scenario)
-			options.OnFailure(ctx, result, s.cluster.Config())
+		// An earlier failure stands, unless the harness itself then broke.
+		if result.Status != reports.Failed || record.Status == reports.Errored {
+			result.Status = record.Status
 		}
-		if record.Status != reports.Passed {
+		if err == nil && options.Inspect != nil {
+			secrets.step(record, step)
+			options.Inspect(ctx, s.inspection(i, result))
+		}
+		if err != nil || record.Status == reports.Failed && !options.KeepGoing {
 			break
 		}
 	}

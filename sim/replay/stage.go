@@ -57,6 +57,7 @@ type currentStep struct {
 	began, before snapshot
 	// written is what the subject has stored or deleted, and deleted only the latter.
 	written, deleted map[id]bool
+	entries          []journal.Entry
 	// fault is the first failure of the harness in a place that cannot return one.
 	fault error
 }

@@ -66,7 +66,7 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 		waiter.wrap, waiter.beside = pacer.wrap, func(running context.Context) { pacer.lead(ctx, running) }
 	}
 	given, answered, err := s.callSubject(ctx, waiter)
-	s.current.record.Requests = requestsOf(given.entries)
+	s.recordRequests(given.entries)
 	if !answered {
 		return err
 	}

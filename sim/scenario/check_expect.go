@@ -17,6 +17,7 @@ var verbsOf = map[string][]string{
 	"outcomes": {"apply"},
 	"error":    {"apply", "edit", "merge"},
 	"errors":   {"apply"},
+	"mayFail":  {"apply", "edit"},
 	"objects":  {"apply", "edit", "pods", "status", "wait", "advance", "fault"},
 	"verdict":  {"wait"},
 	"reason":   {"wait", "apply"},
@@ -29,7 +30,7 @@ func (c *completion) checkExpect(step Step) {
 	keys := given(map[string]bool{
 		"outcomes": len(expect.Outcomes) > 0, "error": expect.Error != nil, "errors": len(expect.Errors) > 0,
 		"objects": len(expect.Objects) > 0, "verdict": len(expect.Verdict) > 0, "reason": expect.Reason != "",
-		"elapsed": expect.Elapsed != nil, "result": expect.Result != nil,
+		"elapsed": expect.Elapsed != nil, "result": expect.Result != nil, "mayFail": expect.MayFail,
 	})
 	if len(keys) == 0 {
 		c.refuse(at, `"expect" expects nothing`)
@@ -41,6 +42,9 @@ func (c *completion) checkExpect(step Step) {
 	}
 	if expect.Error != nil && (len(expect.Errors) > 0 || expect.Result != nil || step.Edit != nil && step.Edit.After != 0) {
 		c.refuse(at.At("error"), `"error" cannot go with "errors", with "result", or with an edit that is put off`)
+	}
+	if expect.MayFail && (expect.Error != nil || len(expect.Errors) > 0) {
+		c.refuse(at.At("mayFail"), "a step cannot both have to fail and be free to")
 	}
 	if bounds := expect.Elapsed; bounds != nil && bounds.Min == nil && bounds.Max == nil {
 		c.refuse(at.At("elapsed"), `"elapsed" needs "min", "max" or both`)

@@ -188,6 +188,7 @@ type Expect struct {
 	Outcomes map[string]Outcome        `json:"outcomes,omitempty" doc:"What an apply did to each named object."`
 	Error    *ExpectedError            `json:"error,omitempty" doc:"The step must fail so. Without it, any error fails the step."`
 	Errors   map[string]ExpectedError  `json:"errors,omitempty" doc:"As error, for an apply whose objects fail in different ways. Exactly these must fail."`
+	MayFail  bool                      `json:"mayFail,omitempty" doc:"Accept the step whether it fails or not. The invariants and the other expectations still hold."`
 	Objects  map[string]ExpectedObject `json:"objects,omitempty" doc:"The state of each named object."`
 	Verdict  Verdicts                  `json:"verdict,omitempty" doc:"How a wait ends, or a list of the ways that it may. Default: ready."`
 	Reason   string                    `json:"reason,omitempty" doc:"Text that the waiter's explanation, or the applier's error, must hold."`
