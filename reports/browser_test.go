@@ -1,0 +1,136 @@
+package reports
+
+import (
+	"encoding/json"
+	"io"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+// A browser is headless Chromium, driven over a pair of pipes, with no socket.
+type browser struct {
+	commands io.Writer
+	replies  *os.File
+	decoder  *json.Decoder
+	lastID   int
+	session  string
+	// complaints are the page's exceptions and the browser's errors about it.
+	complaints []string
+}
+
+// unterminated turns the NUL after each message into space, for a JSON decoder.
+type unterminated struct{ io.Reader }
+
+func (u unterminated) Read(buffer []byte) (int, error) {
+	n, err := u.Reader.Read(buffer)
+	for i := range n {
+		if buffer[i] == 0 {
+			buffer[i] = ' '
+		}
+	}
+	return n, err
+}
+
+func findChromium() string {
+	if runtime.GOOS == "windows" {
+		Skip("Chromium cannot be handed pipes on Windows")
+	}
+	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Skip("no chromium, chromium-browser or google-chrome is on PATH")
+	return ""
+}
+
+func startBrowser() *browser {
+	path := findChromium()
+	profile, err := os.MkdirTemp("", "chromium")
+	Expect(err).NotTo(HaveOccurred())
+	arguments := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir=" + profile,
+	}
+	if os.Geteuid() == 0 {
+		arguments = append(arguments, "--no-sandbox") // It does not start as root otherwise.
+	}
+	theirCommands, commands, err := os.Pipe()
+	Expect(err).NotTo(HaveOccurred())
+	replies, theirReplies, err := os.Pipe()
+	Expect(err).NotTo(HaveOccurred())
+	process := exec.Command(path, append(arguments, "about:blank")...)
+	process.ExtraFiles = []*os.File{theirCommands, theirReplies}
+	Expect(process.Start()).To(Succeed())
+	_, _ = theirCommands.Close(), theirReplies.Close()
+	DeferCleanup(func() {
+		// It ends when its pipe does, but its children may write to the profile a little longer.
+		_, _ = commands.Close(), replies.Close()
+		stuck := time.AfterFunc(30*time.Second, func() { _ = process.Process.Kill() })
+		_ = process.Wait()
+		stuck.Stop()
+		Eventually(os.RemoveAll, "30s").WithArguments(profile).Should(Succeed())
+	})
+
+	b := &browser{commands: commands, replies: replies, decoder: json.NewDecoder(unterminated{replies})}
+	target := b.call("Target.createTarget", map[string]any{"url": "about:blank"})
+	b.session = b.call("Target.attachToTarget", map[string]any{"targetId": target["targetId"], "flatten": true})["sessionId"].(string)
+	b.call("Runtime.enable", nil)
+	b.call("Log.enable", nil)
+	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": 1440, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	return b
+}
+
+func (b *browser) call(method string, parameters map[string]any) map[string]any {
+	GinkgoHelper()
+	b.lastID++
+	command, err := json.Marshal(struct {
+		ID      int            `json:"id"`
+		Session string         `json:"sessionId,omitempty"`
+		Method  string         `json:"method"`
+		Params  map[string]any `json:"params,omitempty"`
+	}{b.lastID, b.session, method, parameters})
+	Expect(err).NotTo(HaveOccurred())
+	Expect(b.commands.Write(append(command, 0))).Error().NotTo(HaveOccurred())
+	Expect(b.replies.SetReadDeadline(time.Now().Add(2 * time.Minute))).To(Succeed())
+	for {
+		var message struct {
+			ID            int
+			Method        string
+			Params        json.RawMessage
+			Result, Error map[string]any
+		}
+		Expect(b.decoder.Decode(&message)).To(Succeed(), "waiting for %s", method)
+		if message.Method == "Runtime.exceptionThrown" || message.Method == "Log.entryAdded" {
+			b.complaints = append(b.complaints, string(message.Params))
+		}
+		if message.ID == b.lastID {
+			Expect(message.Error).To(BeNil(), method)
+			return message.Result
+		}
+	}
+}
+
+func (b *browser) evaluate(expression string) any {
+	GinkgoHelper()
+	reply := b.call("Runtime.evaluate", map[string]any{"expression": expression, "returnByValue": true})
+	Expect(reply).NotTo(HaveKey("exceptionDetails"))
+	return reply["result"].(map[string]any)["value"]
+}
+
+func (b *browser) open(path, fragment string) {
+	GinkgoHelper()
+	address := (&url.URL{Scheme: "file", Path: path, Fragment: fragment}).String()
+	b.call("Page.navigate", map[string]any{"url": address})
+	b.eventually(`document.readyState + " " + location.href`).Should(Equal("complete " + address))
+}
+
+func (b *browser) eventually(expression string) AsyncAssertion {
+	return Eventually(func() any { return b.evaluate(expression) }, "1m", "20ms")
+}
