@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
 )
@@ -54,6 +55,7 @@ func (c *call) prune(ctx context.Context, strays []*object) {
 	removals := make([]removal, len(strays))
 	for i, stray := range strays {
 		removals[i] = removal{task: c.newTask(refOf(stray)), live: stray}
+		removals[i].secrets.Learn(stray.Object)
 	}
 	if c.failed || ctx.Err() != nil {
 		for _, r := range removals {
@@ -111,8 +113,7 @@ func (c *call) whyNotOurs(live *object) string {
 	applied := ownership.Fields(entries, func(entry ownership.Entry) bool {
 		return !c.isOurs(entry) && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
 	})
-	none := mine.Difference(mine)
-	if hasBody(ownership.Project(live.Object, applied, none)) && !hasBody(ownership.Project(live.Object, mine, none)) {
+	if hasBody(ownership.Project(live.Object, applied, fieldpath.NewSet())) && !hasBody(ownership.Project(live.Object, mine, theirs)) {
 		return "another manager has applied over all of it"
 	}
 	return ""

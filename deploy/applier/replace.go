@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -53,7 +52,10 @@ func (t *task) replacement(live *object) *object {
 	if finalizers := t.finalizersAfterReplace(live); len(finalizers) > 0 {
 		next.SetFinalizers(finalizers)
 	}
-	t.record(next, live)
+	// Where this is only a probe, a first annotation would pass for a change.
+	if t.strategy == Replace || lastApplied(live) != "" {
+		t.record(next, live)
+	}
 	return next
 }
 
@@ -114,7 +116,7 @@ func (t *task) forceReplace(ctx context.Context, live *object) (*object, error) 
 	}
 	if !t.options.RecreateUnchanged {
 		replaced, err := t.overwrite(ctx, live, probe)
-		if err == nil && differsOnlyByFirstRecord(live, replaced) {
+		if err == nil && sameState(live, replaced) {
 			return live, nil
 		}
 		// Any other failure leaves open whether there is anything to do.
@@ -126,12 +128,4 @@ func (t *task) forceReplace(ctx context.Context, live *object) (*object, error) 
 		return nil, err
 	}
 	return t.recreate(ctx, live)
-}
-
-// differsOnlyByFirstRecord spares an object that another strategy applied with no annotation.
-func differsOnlyByFirstRecord(live, replaced *object) bool {
-	if lastApplied(live) == "" {
-		setEntry(replaced, "annotations", corev1.LastAppliedConfigAnnotation, "")
-	}
-	return sameState(live, replaced)
 }

@@ -19,7 +19,8 @@ const (
 	// Unchanged means that the call changed no content. The resourceVersion,
 	// managedFields and status are not content.
 	Unchanged Outcome = "unchanged"
-	// Recreated means that the object was deleted and exists under a new UID.
+	// Recreated means that the object was deleted, or found terminating, and
+	// exists under a new UID.
 	Recreated Outcome = "recreated"
 	// Removed means that the object was pruned or deleted, and is gone.
 	Removed Outcome = "removed"

@@ -26,7 +26,10 @@ type task struct {
 	// deletable is the UID at the first read. No later arrival is ever deleted.
 	deletable types.UID
 	// mayHaveStored is also set by a write whose reply was lost.
-	mayHaveStored, deleted, repaired bool
+	mayHaveStored bool
+	// deleted means that a predecessor has gone or is going, at our request or another's.
+	deleted  bool
+	repaired bool
 
 	result Result
 }
@@ -113,7 +116,7 @@ func (t *task) attempt(ctx context.Context, live *object) (*object, error) {
 
 // succeed takes the place of an object that is on its way out.
 func (t *task) succeed(ctx context.Context, leaving *object) (*object, error) {
-	t.before = nil
+	t.before, t.deleted = leaving, true
 	if err := t.probeCreate(ctx, leaving); isRefusedAsInvalid(err) || err != nil && t.options.DryRun {
 		return nil, err
 	}
