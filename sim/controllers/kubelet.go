@@ -123,7 +123,7 @@ func (s *Set) reportPod(ctx context.Context, e *entry, pod *corev1.Pod, report p
 	if report == e.life.reported {
 		return nil
 	}
-	if err := s.updateStatus(ctx, withStatus(pod, report, e.life.reported.stage == 0, s.stamp()), kubelet); err != nil {
+	if err := s.updateStatus(ctx, withStatus(pod, report, s.stamp()), kubelet); err != nil {
 		return err
 	}
 	e.life.reported = report

@@ -10,7 +10,7 @@ import (
 )
 
 // withStatus returns a copy of the pod with the status that a kubelet would give it.
-func withStatus(pod *corev1.Pod, report podReport, first bool, now metav1.Time) *corev1.Pod {
+func withStatus(pod *corev1.Pod, report podReport, now metav1.Time) *corev1.Pod {
 	pod = pod.DeepCopy()
 	status := &pod.Status
 	status.ObservedGeneration = pod.Generation
@@ -43,9 +43,6 @@ func withStatus(pod *corev1.Pod, report podReport, first bool, now metav1.Time) 
 	status.ContainerStatuses = containerStatuses(pod.Spec.Containers, status.ContainerStatuses, now,
 		func(*corev1.Container) podReport { return report })
 	setKubeletConditions(pod, report, networked, now)
-	if _, scheduled := podutil.GetPodCondition(status, corev1.PodScheduled); first {
-		scheduled.LastTransitionTime = now // The server stamped it from its own clock.
-	}
 	return pod
 }
 

@@ -197,6 +197,6 @@ func (s *Set) syncVolume(ctx context.Context, e *entry, volume *corev1.Persisten
 		return nil
 	}
 	volume = volume.DeepCopy()
-	volume.Status = corev1.PersistentVolumeStatus{Phase: phase, LastPhaseTransitionTime: ptr.To(s.stamp())}
+	volume.Status.Phase = phase
 	return s.updateStatus(ctx, volume, controllerManager)
 }
