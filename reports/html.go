@@ -75,7 +75,8 @@ func writeHTML(w io.Writer, run Run) error {
 	p.Style, p.Script = template.CSS(style), template.JS(script)
 	// Should escaping ever fail, the browser still runs and fetches nothing else.
 	p.Policy = fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", sourceHash(style), sourceHash(script))
-	page, err := template.New("report").Funcs(template.FuncMap{"visible": visible, "json": compactJSON}).Parse(pageText("report.html"))
+	total := func(s Summary) int { return s.Passed + s.Failed + s.Unsupported + s.Errored }
+	page, err := template.New("report").Funcs(template.FuncMap{"visible": visible, "json": compactJSON, "total": total}).Parse(pageText("report.html"))
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,7 @@ func sourceHash(source string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// compactJSON is safe inside a script element: json.Marshal escapes "<", ">" and "&".
+// compactJSON is safe inside a script element, since json.Marshal escapes "<", ">" and "&".
 func compactJSON(value any) (string, error) {
 	encoded, err := json.Marshal(value)
 	return string(encoded), err

@@ -44,7 +44,7 @@ var _ = Describe("the HTML file in a browser", Ordered, ContinueOnFailure, func(
 		return page.evaluate(`document.getElementById("detail").textContent`)
 	}
 
-	It("filters the matrix by status, text, level, tag and difference", func() {
+	It("filters the matrix by status, subject, text, level, tag and difference", func() {
 		show(runOf(richResult(), resultOf("slow-rollout", Passed, by("helm")), resultOf("a", Passed), resultOf("a", Passed, by("helm")), resultOf("b", Unsupported, optional)), "")
 		Expect(page.evaluate(`document.querySelector("h1").textContent`)).To(Equal("FAIL 1 failure"))
 		Expect(page.evaluate(shownScenarios)).To(Equal("a,b,slow-rollout"))
@@ -53,11 +53,14 @@ var _ = Describe("the HTML file in a browser", Ordered, ContinueOnFailure, func(
 			Expect(page.evaluate(shownScenarios)).To(Equal(shown))
 			click(control)
 		}
-		for _, filter := range [][3]string{{"search", "PODS waiter", "slow-rollout"}, {"search", "nothing", ""}, {"level", "optional", "b"}, {"tag", "rollout", "slow-rollout"}} {
+		for _, filter := range [][3]string{{"search", "PODS waiter", "slow-rollout"}, {"search", "nothing", ""}, {"level", "optional", "b"}, {"tag", "rollout", "slow-rollout"}, {"subject", "1", "a,slow-rollout"}} {
 			enter(filter[0], filter[1])
 			Expect(page.evaluate(shownScenarios)).To(Equal(filter[2]))
 			enter(filter[0], "")
 		}
+		enter("subject", "1")
+		click(".totals .failed")
+		Expect(page.evaluate(shownScenarios)).To(BeEmpty(), "only the other subject failed")
 	})
 
 	It("opens a result, with its mismatches, diff, owners and requests, and closes it", func() {
@@ -68,6 +71,17 @@ var _ = Describe("the HTML file in a browser", Ordered, ContinueOnFailure, func(
 			ContainSubstring(".spec.replicashpasubject"), ContainSubstring("deployments/webdry runfault: drop×2no reply")))
 		page.call("Input.dispatchKeyEvent", map[string]any{"type": "keyDown", "key": "Escape"})
 		page.eventually(`document.getElementById("detail").checkVisibility()`).Should(BeFalse())
+	})
+
+	It("lays long values out, and marks where they differ", func() {
+		result, filler := richResult(), strings.Repeat("x", 60)
+		result.Steps[0].Changes[0].Fields = []FieldChange{
+			{Path: ".a", After: `{"big":9007199254740993,"empty":{},"list":["a,\":[b"]}`},
+			{Path: ".b", Before: filler + "old" + filler, After: filler + "fresh" + filler},
+		}
+		show(runOf(result), "result-0")
+		Expect(unfold()).To(ContainSubstring("{\n    \"big\": 9007199254740993,\n    \"empty\": {},\n    \"list\": [\n      \"a,\\\":[b\"\n    ]\n  }"))
+		Expect(page.evaluate(`[...document.querySelectorAll("mark")].map((m) => m.textContent).join()`)).To(Equal("old,fresh"))
 	})
 
 	It("charts a rollout, with the truth and the waiter's word where they happened", func() {

@@ -74,12 +74,12 @@ func (t *Terminal) Finished(result Result) {
 		t.failed++
 	}
 	p := page{palette: t.colours}
-	note := formatSeconds(result.WallSeconds)
+	note := "[" + joinPresent(", ", result.Strategy, result.Backend) + "]"
 	if result.Status == Unsupported {
-		note = visible(excerpt(result.Reason, 0, longestField))
+		note = joinPresent(" ", note, excerpt(result.Reason, 0, longestField))
 	}
-	p.line("%s %s  %s", p.paint(colourOf(result), fmt.Sprintf("%-11s", statusWord(result))),
-		visible(joinPresent("  ", result.Scenario, result.Strategy)), p.paint(faint, note))
+	p.line("%s %s  %s %s", p.paint(colourOf(result), fmt.Sprintf("%-11s", statusWord(result))),
+		p.paint(faint, fmt.Sprintf("%5s", formatSeconds(result.WallSeconds))), visible(result.Scenario), p.paint(faint, visible(note)))
 	if t.options.Verbose {
 		p.steps(result)
 	}

@@ -25,10 +25,10 @@ func printed(run Run, baseline *Baseline, options TerminalOptions) string {
 
 var _ = Describe("the terminal", func() {
 	It("gives a line for each result, then where and why each failure happened", func() {
-		Expect(printed(oneOfEach(), nil, TerminalOptions{})).To(Equal(`passed      a  server-side  12ms
-FAILED      b  server-side  12ms
-unsupported c  server-side  needs prune
-ERRORED     d  server-side  12ms
+		Expect(printed(oneOfEach(), nil, TerminalOptions{})).To(Equal(`passed       12ms  a [server-side, memory]
+FAILED       12ms  b [server-side, memory]
+unsupported  12ms  c [server-side, memory] needs prune
+ERRORED      12ms  d [server-side, memory]
 
 b [server-side, builtin, memory] failed
   b.scenario.yaml:9: step 2 (apply): scale up
@@ -68,7 +68,7 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
 	It("sets known failures apart, and points out mended ones", func() {
 		baseline := BaselineOf(runOf(resultOf("a", Failed), resultOf("b", Failed)))
 		Expect(printed(runOf(resultOf("a", Passed), resultOf("b", Failed)), baseline, TerminalOptions{})).To(SatisfyAll(
-			ContainSubstring("known fail  b"), ContainSubstring("out of the baseline:\n  a ["), Not(ContainSubstring("expected:")),
+			ContainSubstring("known fail   12ms  b"), ContainSubstring("out of the baseline:\n  a ["), Not(ContainSubstring("expected:")),
 			ContainSubstring("1 passed, 1 failed in"), ContainSubstring("PASS: 1 known shortcoming tolerated; 1 known shortcoming mended")))
 	})
 

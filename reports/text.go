@@ -37,7 +37,8 @@ func isHidden(r rune) bool {
 func hanging(text, indent string) string {
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	for i, line := range lines {
-		lines[i] = visible(line)
+		rest := strings.TrimLeft(line, "\t") // As in a stack trace.
+		lines[i] = strings.Repeat("    ", len(line)-len(rest)) + visible(rest)
 	}
 	return strings.Join(lines, "\n"+indent)
 }

@@ -12,10 +12,10 @@ import (
 )
 
 type reportFlags struct {
-	targets       []string
-	baseline      string
-	writeBaseline string
-	verbose       bool
+	targets      []string
+	baseline     string
+	saveBaseline string
+	verbose      bool
 }
 
 func reportCommand() *cobra.Command {
@@ -38,9 +38,9 @@ interrupted run. The exit status is that of one run with all of these results.`,
 	}
 	command.Flags().StringArrayVar(&flags.targets, "report", nil, "write a report, as `FORMAT=FILE` (json, junit, markdown, matrix or html); may be repeated")
 	command.Flags().StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in `FILE`")
-	command.Flags().StringVar(&flags.writeBaseline, "write-baseline", "", "accept these results' failures as known, and record them in `FILE`")
+	command.Flags().StringVar(&flags.saveBaseline, "save-baseline", "", "accept these results' failures as known, and record them in `FILE`")
 	command.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "show every result, with each step's diff and owners")
-	command.MarkFlagsMutuallyExclusive("baseline", "write-baseline")
+	command.MarkFlagsMutuallyExclusive("baseline", "save-baseline")
 	return command
 }
 
@@ -85,13 +85,13 @@ func (f reportFlags) baselineFor(run reports.Run) (*reports.Baseline, error) {
 	switch {
 	case f.baseline != "":
 		return reports.ReadBaseline(f.baseline)
-	case f.writeBaseline == "":
+	case f.saveBaseline == "":
 		return nil, nil
 	case run.Summary.Errored > 0:
-		return nil, fmt.Errorf("%s: not written, because the harness had a fault in %d of the results", f.writeBaseline, run.Summary.Errored)
+		return nil, fmt.Errorf("%s: not written, because the harness had a fault in %d of the results", f.saveBaseline, run.Summary.Errored)
 	}
 	baseline := reports.BaselineOf(run)
-	return baseline, baseline.Write(f.writeBaseline)
+	return baseline, baseline.Write(f.saveBaseline)
 }
 
 func mergeReports(files []string) (reports.Run, error) {

@@ -49,6 +49,7 @@ function rolloutChart(rollout, wait) {
         svg("text", { x: x(seconds), y: plot.bottom + 18, "text-anchor": "middle" }, formatSeconds(seconds))),
       svg("path", { class: "area", d: `${steps("ready")}V${plot.bottom}H${x(samples[0].seconds)}Z` }),
       series.map((name) => svg("path", { class: `series ${name}`, d: steps(name) })),
-      wait.truthSeconds !== undefined && marker(x(wait.truthSeconds), 0, "truth", truthLabel(wait)),
+      wait.truthSeconds !== undefined && marker(x(wait.truthSeconds), 0, wait.truth === "failed" ? "truth failed" : "truth", truthLabel(wait)),
+      wait.truthSeconds === undefined && marker(x(wait.seconds), 0, "unsettled", `still ${wait.truth}`),
       marker(x(wait.seconds), 1, wait.grade === "right" ? "said" : "said wrongly", `waiter said ${wait.verdict} at ${formatSeconds(wait.seconds)}`)));
 }

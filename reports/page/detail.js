@@ -11,7 +11,7 @@ function fold(kind, summary, open, content) {
   return node;
 }
 
-const count = (items, noun) => html("small", {}, `${items} ${noun}${items === 1 ? "" : "s"}`);
+const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 // path may wrap before any of its segments.
 const path = (text) => html("code", {}, text.split(/(?=[.[])/).map((segment) => [html("wbr", {}), segment]));
@@ -40,10 +40,40 @@ function waitView(wait) {
     (wait.rollouts ?? []).filter((rollout) => rollout.samples?.length).map((rollout) => rolloutChart(rollout, wait)));
 }
 
+// valueView lays a long struct or list out in lines, and in any other long value marks
+// the part that differs from the other side.
+function valueView(text, other = "") {
+  if (text.length <= 48) return text;
+  if (/^[{[]/.test(text)) return indented(text);
+  if (!other) return text;
+  const [own, others] = [[...text], [...other]];
+  const shortest = Math.min(own.length, others.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && own[head] === others[head]) head++;
+  while (head + tail < shortest && own.at(-1 - tail) === others.at(-1 - tail)) tail++;
+  const part = (from, to) => own.slice(from, to).join("");
+  return [head > 40 && "…", part(Math.max(0, head - 40), head), html("mark", {}, part(head, own.length - tail)), part(own.length - tail, own.length - tail + 40), tail > 40 && "…"];
+}
+
+// indented works on the text, since parsing would round large integers.
+function indented(json) {
+  let depth = 0;
+  const newLine = () => `\n${"  ".repeat(Math.max(0, depth) + 1)}`;
+  return json.replace(/"(?:[^"\\]|\\.)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
+    if (token === "{" || token === "[") depth++;
+    if (token === "}" || token === "]") depth--;
+    if (token.length > 1) return token;
+    if (token === ":") return ": ";
+    return "}]".includes(token) ? newLine() + token : token + newLine();
+  });
+}
+
 function diffView(fields) {
   return html("table", { class: "diff" }, fields.map((field) => html("tr", {},
     html("td", {}, path(field.path)),
-    html("td", {}, field.before && html("del", { class: "removed" }, field.before), field.after && html("ins", { class: "added" }, field.after)))));
+    html("td", {},
+      field.before && html("del", { class: "removed" }, valueView(field.before, field.after)),
+      field.after && html("ins", { class: "added" }, valueView(field.after, field.before))))));
 }
 
 // A manager keeps its colour throughout the page.
@@ -61,8 +91,9 @@ function ownersView(owners) {
 function changeView(change) {
   const { fields = [], owners = [] } = change;
   const managers = [...new Set(owners.flatMap((field) => field.managers ?? []))].sort();
+  const isShortEdit = fields.length <= 12 && !fields.some((field) => field.path === ".metadata.name");
   return [
-    fields.length > 0 && fold("part", ["Changes to ", html("code", {}, change.object), count(fields.length, "field")], fields.length <= 12, () => diffView(fields)),
+    fields.length > 0 && fold("part", ["Changes to ", html("code", {}, change.object), html("small", {}, plural(fields.length, "field"))], isShortEdit, () => diffView(fields)),
     owners.length > 0 && fold("part", ["Owners of ", html("code", {}, change.object), " ", managers.map(managerChip)], false, () => ownersView(owners)),
   ];
 }
@@ -81,13 +112,14 @@ function stepView(step, index, open) {
   const { mismatches = [], errors = [], changes = [], requests = [], outcomes = {} } = step;
   const summary = [html("span", { class: "number" }, index + 1), html("span", { class: "verb" }, step.verb),
     html("span", { class: "name" }, step.name), html("small", {}, `line ${step.line}`), badge(step.status)];
-  return fold("step", summary, open && step.status !== "not-run", () => [
+  const hasContent = Boolean(step.wait) || [mismatches, errors, changes, requests, Object.keys(outcomes)].some((list) => list.length > 0);
+  return fold("step", summary, open && hasContent, () => [
     mismatches.map(mismatchView),
     Object.entries(outcomes).map(([object, outcome]) => html("p", {}, html("code", {}, object), " ", html("span", { class: "tag" }, outcome))),
     errors.map(refusalView),
     step.wait && waitView(step.wait),
     changes.map((position) => changeView(stored(`change-${position}`))),
-    requests.length > 0 && fold("part", ["Requests", count(requests.reduce((sum, r) => sum + Math.max(1, r.count), 0), "request")], false, () => requestsView(requests)),
+    requests.length > 0 && fold("part", plural(requests.reduce((sum, r) => sum + Math.max(1, r.count), 0), "request"), false, () => requestsView(requests)),
   ]);
 }
 
@@ -107,7 +139,7 @@ function incidentView(address) {
 }
 
 function detailView(result, close) {
-  const facts = [[result.subject, result.subjectVersion].join(" "), result.strategy, result.backend, result.optional ? "optional" : "required", formatSeconds(result.wallSeconds)];
+  const facts = [[result.subject, result.subjectVersion].join(" ").trim(), result.strategy, result.backend, result.optional ? "optional" : "required", formatSeconds(result.wallSeconds)];
   const failing = result.steps.some((step) => step.status === "failed" || step.status === "errored");
   return [
     html("header", {},

@@ -3,9 +3,28 @@ const rows = [...document.querySelectorAll("#matrix tbody tr")].map((node) => ({
   node,
   tags: JSON.parse(node.dataset.tags) ?? [],
   text: node.cells[0].textContent.toLowerCase(),
-  statuses: new Set([...node.querySelectorAll("[data-status]")].map((cell) => cell.dataset.status)),
+  cells: [...node.querySelectorAll("td")],
 }));
 const statusButtons = [...document.querySelectorAll(".totals button")];
+const subjectHeads = [...document.querySelectorAll("#matrix .subject")];
+const columnHeads = [...document.querySelectorAll("#matrix .setting")];
+const subjectOfColumn = subjectHeads.flatMap((head, position) => Array(head.colSpan).fill(position));
+
+// fitMatrix drops the words from the cells when the columns leave no room for them.
+function fitMatrix() {
+  const columns = columnHeads.filter((head) => !head.hidden).length;
+  byId("matrix").classList.toggle("dense", 400 + 132 * columns > Math.min(1450, document.querySelector("main").clientWidth));
+}
+
+function filterColumns() {
+  const chosen = byId("subject").value;
+  const isHidden = (subject) => chosen !== "" && Number(chosen) !== subject;
+  subjectHeads.forEach((head, subject) => { head.hidden = isHidden(subject); });
+  for (const cells of [columnHeads, ...rows.map((row) => row.cells)]) {
+    cells.forEach((cell, column) => { cell.hidden = isHidden(subjectOfColumn[column]); });
+  }
+  fitMatrix();
+}
 
 function filterRows() {
   const words = byId("search").value.toLowerCase().split(/\s+/);
@@ -13,11 +32,12 @@ function filterRows() {
   const wanted = statusButtons.filter((button) => button.getAttribute("aria-pressed") === "true").map((button) => button.value);
   let shown = 0;
   for (const row of rows) {
-    const matches = words.every((word) => row.text.includes(word)) &&
+    const found = new Set(row.cells.filter((cell) => !cell.hidden && cell.firstChild).map((cell) => cell.firstChild.dataset.status));
+    const matches = found.size > 0 && words.every((word) => row.text.includes(word)) &&
       (!level || row.node.dataset.level === level) &&
       (!tag || row.tags.includes(tag)) &&
-      (!differing || row.statuses.size > 1) &&
-      (wanted.length === 0 || wanted.some((status) => row.statuses.has(status)));
+      (!differing || found.size > 1) &&
+      (wanted.length === 0 || wanted.some((status) => found.has(status)));
     row.node.hidden = !matches;
     shown += matches;
   }
@@ -33,6 +53,7 @@ function showResult() {
   previous?.removeAttribute("aria-current");
   panel.replaceChildren();
   panel.hidden = !cell;
+  fitMatrix();
   if (!cell) {
     previous?.focus();
     return;
@@ -65,8 +86,10 @@ for (const button of statusButtons) {
     filterRows();
   });
 }
+byId("subject").addEventListener("input", filterColumns);
 document.querySelector(".filters").addEventListener("input", filterRows);
 byId("theme").addEventListener("click", switchTheme);
+addEventListener("resize", fitMatrix);
 addEventListener("hashchange", showResult);
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !byId("detail").hidden) closeResult();

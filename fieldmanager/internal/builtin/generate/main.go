@@ -68,7 +68,8 @@ func generate(folder string) error {
 }
 
 func readAPI() (api, error) {
-	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "k8s.io/kubernetes").Output()
+	// Asking for a package, and not for the module, fetches it if need be.
+	module, err := exec.Command("go", "list", "-find", "-f", "{{.Module.Dir}}", "k8s.io/kubernetes/pkg/features").Output()
 	if err != nil {
 		return api{}, fmt.Errorf("finding the k8s.io/kubernetes module: %w", err)
 	}
