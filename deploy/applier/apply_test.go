@@ -101,7 +101,7 @@ var _ = Describe("applying", func() {
 	})
 
 	It("takes typed objects, through a controller-runtime client", func() {
-		c, err := client.New(wire.config(), client.Options{})
+		c, err := client.New(wire.config(), client.Options{Log: GinkgoLogr})
 		Expect(err).NotTo(HaveOccurred())
 		a, err := applier.New(c, applier.Config{FieldManager: manager, Clock: clock})
 		Expect(err).NotTo(HaveOccurred())

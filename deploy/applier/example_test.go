@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/deploy/applier"
@@ -81,7 +82,7 @@ func ExampleApplier_Reconcile() {
 	ctx := context.Background()
 
 	// In an operator, these are the manager's client and the custom resource.
-	c := must(client.New(cluster, client.Options{}))
+	c := must(client.New(cluster, client.Options{Log: klog.Background()}))
 	owner := settings("shop", "owner")
 	if err := c.Create(ctx, owner); err != nil {
 		panic(err)

@@ -53,6 +53,6 @@ var _ = BeforeEach(func() {
 	config, wire, clock = cluster.Config(), &tap{}, newJumpingClock()
 	quiet := rest.CopyConfig(config)
 	quiet.WarningHandler = rest.NoWarnings{}
-	admin, err = client.New(quiet, client.Options{})
+	admin, err = client.New(quiet, client.Options{Log: GinkgoLogr})
 	Expect(err).NotTo(HaveOccurred())
 })

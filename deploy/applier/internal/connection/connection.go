@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/openapi"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -42,7 +43,8 @@ func Open(config *rest.Config, scheme *runtime.Scheme) (*Connection, error) {
 		return nil, err
 	}
 	mapper := newMapper(discoverer.RESTClient())
-	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper})
+	// With no logger given, controller-runtime prints a stack trace unless its global one is set.
+	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper, Log: klog.Background()})
 	if err != nil {
 		return nil, err
 	}

@@ -214,18 +214,16 @@ func touches(set *fieldpath.Set, at fieldpath.PathElement) bool {
 }
 
 // elementOf finds the name that a set has for a stored list item.
-func elementOf(item any, set *fieldpath.Set) (fieldpath.PathElement, bool) {
-	for element := range set.Children.All() {
-		if matches(item, element, false) {
-			return element, true
+func elementOf(item any, set *fieldpath.Set) (element fieldpath.PathElement, found bool) {
+	// The library's iterators panic when a loop is left early.
+	visit := func(candidate fieldpath.PathElement) {
+		if !found && matches(item, candidate, false) {
+			element, found = candidate, true
 		}
 	}
-	for element := range set.Members.All() {
-		if matches(item, element, false) {
-			return element, true
-		}
-	}
-	return fieldpath.PathElement{}, false
+	set.Children.Iterate(visit)
+	set.Members.Iterate(visit)
+	return element, found
 }
 
 // itemAt falls back on an item that omits part of its key, as a manifest's
