@@ -13,7 +13,6 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
-	"k8s.io/apiserver/pkg/util/compatibility"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/approval"
@@ -83,8 +82,6 @@ var plugins = sync.OnceValue(func() *admission.Plugins {
 	return all
 })
 
-var effectiveVersion = sync.OnceValue(compatibility.DefaultBuildEffectiveVersion)
-
 type chain struct {
 	plugins registry.Admitter
 	stamper *Stamper
@@ -92,7 +89,7 @@ type chain struct {
 
 // New returns a cluster's admission chain, with stamper at its end.
 func New(cluster Cluster, stamper *Stamper) (registry.Admitter, error) {
-	setUp := initializer.New(cluster.Client(), nil, cluster.Informers(), cluster.Authorizer(), feature.DefaultFeatureGate, effectiveVersion(), nil, nil)
+	setUp := initializer.New(cluster.Client(), nil, cluster.Informers(), cluster.Authorizer(), feature.DefaultFeatureGate, registry.EffectiveVersion(), nil, nil)
 	var all []admission.Interface
 	for _, plugin := range upstream {
 		ready, err := plugins().InitPlugin(plugin.name, nil, setUp)

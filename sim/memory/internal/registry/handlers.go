@@ -115,7 +115,7 @@ func apiVersions(group string, wanted func(resource string) bool) ([]*endpoints.
 		}
 		storage := storageMap{}
 		for name, resource := range info.VersionedResourcesStorageMap[version.Version] {
-			if wanted(name) && version.Has(name) {
+			if wanted(name) {
 				storage[name] = resource
 				servedIn[name] = append(servedIn[name], version.String())
 			}

@@ -7,9 +7,12 @@ import (
 
 	"github.com/emicklei/go-restful/v3"
 	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/endpoints/discovery"
+	"k8s.io/apiserver/pkg/endpoints/discovery/aggregated"
 	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/mux"
@@ -20,13 +23,15 @@ import (
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/common/restfuladapter"
 	openapihandler "k8s.io/kube-openapi/pkg/handler"
+	"k8s.io/kube-openapi/pkg/spec3"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
 
-	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 )
+
+const bearerToken = "Bearer Token authentication"
 
 type definitionMap = map[string]common.OpenAPIDefinition
 
@@ -61,7 +66,22 @@ func copyDefinitions(own definitionMap, names ...string) {
 
 func configV3(own definitionMap) *common.OpenAPIV3Config {
 	config := genericserver.DefaultOpenAPIV3Config(func(common.ReferenceCallback) definitionMap { return own }, namer())
-	config.Info.Title = "Kubernetes"
+	config.Info.Title, config.Info.Version = "Kubernetes", EffectiveVersion().EmulationVersion().String()
+	config.SecuritySchemes = spec3.SecuritySchemes{"BearerToken": {SecuritySchemeProps: spec3.SecuritySchemeProps{
+		Type: "apiKey", Name: "authorization", In: "header", Description: bearerToken,
+	}}}
+	config.CommonResponses = map[int]*spec3.Response{http.StatusUnauthorized: {ResponseProps: spec3.ResponseProps{Description: "Unauthorized"}}}
+	return config
+}
+
+func configV2() *common.Config {
+	config := genericserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer())
+	config.Info.Title, config.Info.Version = "Kubernetes", EffectiveVersion().EmulationVersion().String()
+	config.SecurityDefinitions = &spec.SecurityDefinitions{"BearerToken": {SecuritySchemeProps: spec.SecuritySchemeProps{
+		Type: "apiKey", Name: "authorization", In: "header", Description: bearerToken,
+	}}}
+	config.DefaultSecurity = []map[string][]string{{"BearerToken": {}}}
+	config.CommonResponses = map[int]spec.Response{http.StatusUnauthorized: {ResponseProps: spec.ResponseProps{Description: "Unauthorized"}}}
 	return config
 }
 
@@ -110,7 +130,10 @@ func OpenAPIV3(version schema.GroupVersion) (http.Handler, error) {
 // OpenAPIV2 is the one document that describes every built-in resource.
 // Callers share it and must not change it.
 var OpenAPIV2 = sync.OnceValues(func() (*spec.Swagger, error) {
-	var services []*restful.WebService
+	roots, described := newContainer(), aggregated.WrapAggregatedDiscoveryToHandler(nil, nil, nil)
+	routes.Version{Version: &version.Info{}}.Install(roots)
+	services := append(roots.RegisteredWebServices(),
+		described.GenerateWebService("/api", metav1.APIVersions{}), described.GenerateWebService("/apis", metav1.APIGroupList{}))
 	for _, group := range baseline.Groups() {
 		if group.Name != "" {
 			services = append(services, discovery.NewAPIGroupHandler(legacyscheme.Codecs, group).WebService())
@@ -123,9 +146,7 @@ var OpenAPIV2 = sync.OnceValues(func() (*spec.Swagger, error) {
 		}
 		services = append(services, container.RegisteredWebServices()...)
 	}
-	config := genericserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer())
-	config.Info.Title, config.Info.Version = "Kubernetes", backend.KubernetesVersion
-	document, err := builder.BuildOpenAPISpecFromRoutes(restfuladapter.AdaptWebServices(services), config)
+	document, err := builder.BuildOpenAPISpecFromRoutes(restfuladapter.AdaptWebServices(services), configV2())
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,9 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
+// EffectiveVersion is the release of the linked Kubernetes code.
+var EffectiveVersion = sync.OnceValue(compatibility.DefaultBuildEffectiveVersion)
+
 // EnabledVersions are the group versions that kube-apiserver serves by default.
 var EnabledVersions = sync.OnceValue(func() *serverstorage.ResourceConfig {
 	config := serverstorage.NewResourceConfig()
@@ -33,7 +36,7 @@ var EnabledVersions = sync.OnceValue(func() *serverstorage.ResourceConfig {
 
 // storageFactory knows each built-in resource's prefix and stored version.
 var storageFactory = sync.OnceValue(func() *serverstorage.DefaultStorageFactory {
-	config := kubeapiserver.NewStorageFactoryConfigEffectiveVersion(compatibility.DefaultBuildEffectiveVersion())
+	config := kubeapiserver.NewStorageFactoryConfigEffectiveVersion(EffectiveVersion())
 	config.APIResourceConfig = EnabledVersions()
 	built, err := config.Complete(&serveroptions.EtcdOptions{DefaultStorageMediaType: runtime.ContentTypeProtobuf}).New()
 	utilruntime.Must(err)

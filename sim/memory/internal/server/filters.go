@@ -47,7 +47,7 @@ var filtered = sync.OnceValue(func() http.Handler {
 	})
 	longRunning := serverfilters.BasicLongRunningRequestCheck(sets.NewString("watch"), sets.NewString())
 	handler = filters.WithAuthorization(handler, registry.Authorizer, legacyscheme.Codecs)
-	handler = impersonation.WithImpersonation(handler, registry.Authorizer, legacyscheme.Codecs)
+	handler = impersonation.WithConstrainedImpersonation(handler, registry.Authorizer, legacyscheme.Codecs)
 	handler = filters.WithWarningRecorder(handler)
 	handler = filters.WithRequestDeadline(handler, nil, nil, longRunning, legacyscheme.Codecs, registry.RequestTimeout)
 	handler = filters.WithCacheControl(handler)

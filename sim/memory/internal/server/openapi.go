@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
@@ -57,6 +58,9 @@ func (v *view) document(path string) (http.Handler, error) {
 			return registry.OpenAPIV3(version.GroupVersion)
 		}
 		return http.HandlerFunc(v.customV3().HandleGroupVersion), nil
+	}
+	if strings.HasPrefix(path, "openapi/v3/") {
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotFound) }), nil
 	}
 	return http.NotFoundHandler(), nil
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 	"k8s.io/utils/clock"
 
@@ -59,7 +60,8 @@ func New(virtual clock.PassiveClock) *Server {
 		Clock: virtual, Revision: baseline.Revision,
 		Seed: func(resource schema.GroupResource) [][]byte { return baseline.Objects(resource, started) },
 	})
-	s.base = registry.NewContext(store.NewContext(context.Background(), s.db), registry.NewTenant(s))
+	s.base = klog.NewContext(context.Background(), klog.Logger{}) // a server's log is no part of its user's
+	s.base = registry.NewContext(store.NewContext(s.base, s.db), registry.NewTenant(s))
 	s.base = context.WithValue(s.base, serverKey{}, s)
 	s.listener = inprocess.Listen(s.base)
 	s.external, s.loopback = s.listener.Transport(as(administrator)), s.listener.Transport(as(apiServer))

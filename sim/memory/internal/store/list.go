@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -102,13 +101,10 @@ const retrySeconds = 1
 
 func checkReached(resourceVersion string, current uint64) error {
 	wanted, err := versioner.ParseResourceVersion(resourceVersion)
-	if err != nil {
-		return apierrors.NewBadRequest(fmt.Sprintf("invalid resource version: %v", err))
-	}
-	if wanted > current {
+	if err == nil && wanted > current {
 		return storage.NewTooLargeResourceVersionError(wanted, current, retrySeconds)
 	}
-	return nil
+	return err
 }
 
 // listExpired is the real server's error. Within a paged list it carries a

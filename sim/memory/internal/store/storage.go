@@ -7,9 +7,6 @@ import (
 	"path"
 	"reflect"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -106,28 +103,6 @@ func (s *Storage) decode(data []byte, revision uint64) (runtime.Object, error) {
 	return object, versioner.UpdateObject(object, revision)
 }
 
-// checkSize applies etcd's default limits, with etcd's own errors: the
-// handlers look for them, and try again without managedFields.
-func checkSize(key string, data []byte, update bool) error {
-	const (
-		serverLimit = 3 << 19
-		clientLimit = 2 << 20
-	)
-	// The transaction names the key in its test and in its write, and an
-	// update names it again to read it back on failure.
-	size := len(data) + 2*len(key) + 24
-	if update {
-		size += len(key) + 7
-	}
-	switch {
-	case size > clientLimit:
-		return status.Errorf(codes.ResourceExhausted, "trying to send message larger than max (%d vs. %d)", size, clientLimit)
-	case size > serverLimit:
-		return rpctypes.ErrRequestTooLarge
-	}
-	return nil
-}
-
 // Get implements storage.Interface.
 func (s *Storage) Get(ctx context.Context, key string, opts storage.GetOptions, out runtime.Object) error {
 	t, key, err := s.open(ctx, key, false)
@@ -163,7 +138,7 @@ func (s *Storage) Create(ctx context.Context, key string, object, out runtime.Ob
 	if err != nil {
 		return err
 	}
-	if err := checkSize(key, data, false); err != nil {
+	if err := checkSize(key, data, nil, false); err != nil {
 		return err
 	}
 	revision, ok := t.swap(key, nil, data, ttl)
@@ -236,7 +211,7 @@ func (s *Storage) GuaranteedUpdate(ctx context.Context, key string, out runtime.
 		if found != nil && bytes.Equal(data, found.data) {
 			return s.decodeInto(data, found.revision, out)
 		}
-		if err := checkSize(key, data, true); err != nil {
+		if err := checkSize(key, data, found, true); err != nil {
 			return err
 		}
 		if revision, ok := t.swap(key, found, data, ttl); ok {
