@@ -12,7 +12,7 @@ import (
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/internal/content"
 )
 
 // A view is a backend's state after a step, without the values that servers generate.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/predicate"
-	"github.com/applysim/applysim/sim/replay/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

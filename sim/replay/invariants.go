@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

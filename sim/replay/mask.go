@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/journal"
-	"github.com/applysim/applysim/sim/replay/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/applysim/applysim/sim/replay/internal/content"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/journal"
-	"github.com/applysim/applysim/sim/replay/internal/content"
 )
 
 const (
