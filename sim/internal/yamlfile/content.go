@@ -1,7 +1,10 @@
 package yamlfile
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -35,7 +38,7 @@ func (n Node) Content() (any, error) {
 		}
 		return content, nil
 	}
-	value, err := scalar(n.yaml)
+	value, err := n.file.scalar(n.yaml)
 	if err != nil {
 		return nil, n.Errorf("this value has no meaning in JSON; quote it if it is text")
 	}
@@ -44,52 +47,68 @@ func (n Node) Content() (any, error) {
 
 // scalar leaves every doubtful case to kubectl's own parser, which follows YAML
 // 1.1: there, no is false and 0644 is octal.
-func scalar(node *yaml.Node) (any, error) {
-	source := node.Value
-	switch {
-	case node.Style&yaml.TaggedStyle != 0:
-		source = fmt.Sprintf("!<%s> %q", node.LongTag(), node.Value)
-	case node.Style != 0 || surelyText(node.Value):
+func (f *source) scalar(node *yaml.Node) (any, error) {
+	spelling, doubtful := spell(node)
+	if !doubtful {
 		return node.Value, nil
 	}
-	encoded, err := kubeyaml.YAMLToJSON([]byte("- " + source))
-	if err != nil {
-		return nil, err
+	if number, err := strconv.ParseInt(spelling, 10, 64); err == nil && strconv.FormatInt(number, 10) == spelling {
+		return number, nil
 	}
-	var list []any
-	if err := kubejson.Unmarshal(encoded, &list); err != nil {
-		return nil, err
-	}
-	return list[0], nil
+	fields, err := f.askKubectl("value: " + spelling)
+	return fields["value"], err
 }
+
+// key is a scalar as the key of a JSON object, which kubectl respells: on is "true", and 0x10 is "16".
+func (f *source) key(node *yaml.Node) (string, error) {
+	spelling, doubtful := spell(node)
+	if !doubtful {
+		return node.Value, nil
+	}
+	fields, _ := f.askKubectl("? " + spelling)
+	for key := range fields {
+		return key, nil
+	}
+	return "", errors.New("this key has no meaning in JSON; quote it if it is text")
+}
+
+func (f *source) askKubectl(document string) (map[string]any, error) {
+	if known, asked := f.answers.Load(document); asked {
+		return known.(map[string]any), nil
+	}
+	var fields map[string]any
+	encoded, err := kubeyaml.YAMLToJSON([]byte(document))
+	if err == nil {
+		err = kubejson.Unmarshal(encoded, &fields)
+	}
+	if err == nil {
+		f.answers.Store(document, fields)
+	}
+	return fields, err
+}
+
+func spell(node *yaml.Node) (spelling string, doubtful bool) {
+	if node.Style&yaml.TaggedStyle != 0 {
+		return fmt.Sprintf("!<%s> %q", node.LongTag(), node.Value), true
+	}
+	return node.Value, node.Style == 0 && !surelyText(node.Value)
+}
+
+var numberLike = regexp.MustCompile(`^-*[0-9A-Za-z_+.][0-9A-Za-z_+.-]*$`)
 
 func surelyText(plain string) bool {
 	const longestKeyword = len("false")
 	switch {
 	case plain == "":
 		return false
-	case strings.ContainsAny(plain, " \n:/"), strings.Trim(plain, "-") == "":
-		return true
-	case strings.ContainsRune("0123456789+-.~", rune(plain[0])):
-		return false
-	}
-	if len(plain) > longestKeyword {
+	case strings.IndexByte("0123456789+-.", plain[0]) >= 0:
+		return !numberLike.MatchString(plain)
+	case len(plain) > longestKeyword:
 		return true
 	}
 	switch strings.ToLower(plain) {
-	case "y", "yes", "n", "no", "on", "off", "true", "false", "null":
+	case "y", "yes", "n", "no", "on", "off", "true", "false", "null", "~":
 		return false
 	}
 	return true
-}
-
-func keyText(key *yaml.Node) string {
-	value, err := scalar(key)
-	if err != nil || value == nil {
-		return key.Value
-	}
-	if text, ok := value.(string); ok {
-		return text
-	}
-	return fmt.Sprint(value)
 }

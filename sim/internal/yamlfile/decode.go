@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ func Fields(structure reflect.Type) []Field {
 
 // Decode fills target from the node, strictly, and reports every fault it meets.
 func Decode[T any](n Node, target *T) error {
-	return decode(n, "the file", reflect.ValueOf(target).Elem())
+	return Join(decode(n, "the file", reflect.ValueOf(target).Elem()))
 }
 
 func decode(n Node, name string, target reflect.Value) error {
@@ -155,7 +156,7 @@ func decodeScalar(n Node, name string, target reflect.Value) error {
 	if target.Kind() == reflect.String {
 		return setText(n, n.yaml.Value, "value for "+name, target)
 	}
-	value, _ := scalar(n.yaml)
+	value, _ := n.file.scalar(n.yaml)
 	if target.Kind() == reflect.Bool {
 		flag, ok := value.(bool)
 		if !ok {
@@ -165,7 +166,10 @@ func decodeScalar(n Node, name string, target reflect.Value) error {
 		return nil
 	}
 	number, ok := value.(int64)
-	if !ok || number < 0 || target.OverflowInt(number) {
+	if ok && number > math.MaxInt32 {
+		return n.Errorf("%s is over the limit of %d", name, math.MaxInt32)
+	}
+	if !ok || number < 0 {
 		return n.Errorf("%s must be a whole number from 0 up, not %q", name, n.yaml.Value)
 	}
 	target.SetInt(number)

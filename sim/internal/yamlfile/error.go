@@ -3,6 +3,7 @@
 package yamlfile
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -23,10 +24,34 @@ func (e *Error) Error() string {
 	return printable(where + ": " + e.Cause)
 }
 
+const mostFaultsShown = 50
+
+// Join is errors.Join for the faults of one file: it leaves out repeats, and stops at a screenful.
+func Join(faults ...error) error {
+	var shown []error
+	seen := map[string]bool{}
+	var add func(...error)
+	add = func(faults ...error) {
+		for _, fault := range faults {
+			if joined, ok := fault.(interface{ Unwrap() []error }); ok {
+				add(joined.Unwrap()...)
+			} else if fault != nil && !seen[fault.Error()] {
+				seen[fault.Error()] = true
+				shown = append(shown, fault)
+			}
+		}
+	}
+	add(faults...)
+	if len(shown) > mostFaultsShown {
+		shown = append(shown[:mostFaultsShown], fmt.Errorf("and %d more", len(shown)-mostFaultsShown))
+	}
+	return errors.Join(shown...)
+}
+
 // printable keeps a file's own text from steering the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			return unicode.ReplacementChar
 		}
 		return r

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
-	"strconv"
+	"unicode/utf8"
 )
 
 type part struct {
@@ -43,8 +44,10 @@ func asYAML(text []byte) []part {
 
 func withPlainEscapes(quoted []byte) []byte {
 	var text string
-	if !bytes.ContainsRune(quoted, '\\') || json.Unmarshal(quoted, &text) != nil {
+	// The last three are line breaks to YAML.
+	if !bytes.ContainsAny(quoted, "\\\u0085\u2028\u2029") || json.Unmarshal(quoted, &text) != nil {
 		return quoted
 	}
-	return []byte(strconv.Quote(text))
+	// The padding keeps what follows in its column.
+	return fmt.Appendf(nil, "%-*q", utf8.RuneCount(quoted), text)
 }

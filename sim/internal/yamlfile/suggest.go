@@ -36,6 +36,12 @@ func Suggest[Word ~string](word string, choices []Word) string {
 	}
 }
 
+// Near says whether a slip or two of the keyboard make one word of the other.
+func Near(a, b string) bool {
+	const slips = 2
+	return max(len(a)-len(b), len(b)-len(a)) <= slips && distance(strings.ToLower(a), strings.ToLower(b)) <= slips
+}
+
 // distance is Levenshtein's.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)

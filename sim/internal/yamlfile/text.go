@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -21,9 +22,13 @@ func Read(file string, r io.Reader) ([]byte, error) {
 		return nil, Unreadable(file, err)
 	}
 	if len(data) > MaxBytes {
-		return nil, &Error{File: file, Cause: fmt.Sprintf("the file is over the size limit of %d MiB", MaxBytes>>20)}
+		return nil, tooLarge(file)
 	}
 	return data, nil
+}
+
+func tooLarge(file string) error {
+	return &Error{File: file, Cause: fmt.Sprintf("the file is over the size limit of %d MiB", MaxBytes>>20)}
 }
 
 // Unreadable words a file system's error without repeating the file's name.
@@ -36,20 +41,21 @@ func Unreadable(file string, err error) *Error {
 
 var byteOrderMark = []byte("\uFEFF")
 
-// Text returns a file's content as UTF-8 with Unix line ends and no byte order mark.
+// Text returns a file's content as UTF-8 with Unix line ends, a final one included, and no byte order mark.
 func Text(file string, data []byte) ([]byte, error) {
-	if order, wide := utf16Order(data); wide {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || len(data)%2 != 0 {
-			return nil, &Error{File: file, Cause: "the file starts as UTF-16 but does not go on so; save it as UTF-8"}
-		}
-		data = decoded
+	data, _, err := asUTF8(file, data)
+	if err != nil {
+		return nil, err
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	// Files joined by cat keep a mark each, at the start of a line.
 	data = bytes.TrimPrefix(data, byteOrderMark)
 	data = bytes.ReplaceAll(data, append([]byte("\n"), byteOrderMark...), []byte("\n"))
+	if !bytes.HasSuffix(data, []byte("\n")) {
+		// kubectl adds one too, which shows in a block of text that ends the file.
+		data = append(data, '\n')
+	}
 
 	number := 0
 	for line := range bytes.Lines(data) {
@@ -65,8 +71,26 @@ func Text(file string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
+// asUTF8 keeps the byte order mark, so that the encoding it returns gives the same bytes back.
+func asUTF8(file string, data []byte) ([]byte, encoding.Encoding, error) {
+	if len(data) > MaxBytes {
+		return nil, nil, tooLarge(file)
+	}
+	order, wide := utf16Order(data)
+	if !wide {
+		return data, encoding.Nop, nil
+	}
+	utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
+	decoded, err := utf16.NewDecoder().Bytes(data)
+	// The decoder hides what it cannot read behind U+FFFD.
+	if again, _ := utf16.NewEncoder().Bytes(decoded); err != nil || !bytes.Equal(again, data) {
+		return nil, nil, &Error{File: file, Cause: "the file starts as UTF-16 but does not go on so; save it as UTF-8"}
+	}
+	return decoded, utf16, nil
+}
+
 func forbiddenInYAML(r rune) bool {
-	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7F && r < 0xA0 && r != 0x85
+	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7F && r < 0xA0 && r != 0x85 || r == 0xFFFE || r == 0xFFFF
 }
 
 func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
