@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,15 +26,19 @@ var verbsOf = map[string][]string{
 	"result":   {"merge"},
 }
 
+func (e *Expect) keys() []string {
+	return given(map[string]bool{
+		"outcomes": len(e.Outcomes) > 0, "error": e.Error != nil, "errors": len(e.Errors) > 0,
+		"objects": len(e.Objects) > 0, "verdict": len(e.Verdict) > 0, "reason": e.Reason != "",
+		"elapsed": e.Elapsed != nil, "result": e.Result != nil, "mayFail": e.MayFail,
+	})
+}
+
 func (c *completion) checkExpect(step Step) {
 	expect, at := step.Expect, step.at.At("expect")
-	keys := given(map[string]bool{
-		"outcomes": len(expect.Outcomes) > 0, "error": expect.Error != nil, "errors": len(expect.Errors) > 0,
-		"objects": len(expect.Objects) > 0, "verdict": len(expect.Verdict) > 0, "reason": expect.Reason != "",
-		"elapsed": expect.Elapsed != nil, "result": expect.Result != nil, "mayFail": expect.MayFail,
-	})
-	if len(keys) == 0 {
-		c.refuse(at, `"expect" expects nothing`)
+	keys := expect.keys()
+	if len(keys) == 0 && !c.draft {
+		c.refuse(at, `"expect" expects nothing; fill it in, or have "applysim run --update" do so`)
 	}
 	for _, key := range keys {
 		if !slices.Contains(verbsOf[key], step.Verb()) {
@@ -46,8 +51,11 @@ func (c *completion) checkExpect(step Step) {
 	if expect.MayFail && (expect.Error != nil || len(expect.Errors) > 0) {
 		c.refuse(at.At("mayFail"), "a step cannot both have to fail and be free to")
 	}
-	if bounds := expect.Elapsed; bounds != nil && bounds.Min == nil && bounds.Max == nil {
-		c.refuse(at.At("elapsed"), `"elapsed" needs "min", "max" or both`)
+	if expect.MayFail && step.Edit != nil && step.Edit.After != 0 {
+		c.refuse(at.At("mayFail"), "an edit that is put off must succeed")
+	}
+	if bounds := expect.Elapsed; bounds != nil && (bounds.Min == nil || *bounds.Min == 0) && bounds.Max == nil {
+		c.refuse(at.At("elapsed"), `"elapsed" needs a "max", or a "min" above 0s`)
 	}
 	for _, name := range sortedKeys(expect.Outcomes) {
 		c.ref(at.At("outcomes", name), name)
@@ -59,15 +67,22 @@ func (c *completion) checkExpect(step Step) {
 		if ref, ok := c.ref(at.At("objects", name), name); ok {
 			c.checkExpectedObject(at.At("objects", name), ref, expect.Objects[name])
 		}
+		if expect.Objects[name].isGone() {
+			c.checkWritten(at.At("objects", name), name)
+		}
 	}
 }
+
+func (e ExpectedObject) isGone() bool { return e.Exists != nil && !*e.Exists }
+
+var readsObject = regexp.MustCompile(`\b(object|before)\b`)
 
 func (c *completion) checkExpectedObject(at yamlfile.Node, ref Ref, expected ExpectedObject) {
 	checksContent := len(expected.Match)+len(expected.Absent)+len(expected.Owners)+len(expected.CEL) > 0
 	switch {
 	case expected.Exists == nil && !checksContent:
 		c.refuse(at, "nothing is expected of %s", ref)
-	case expected.Exists != nil && !*expected.Exists && checksContent:
+	case expected.isGone() && checksContent:
 		c.refuse(at.At("exists"), "an object that does not exist has no content to check")
 	}
 	for i, text := range expected.Absent {
@@ -83,6 +98,8 @@ func (c *completion) checkExpectedObject(at yamlfile.Node, ref Ref, expected Exp
 	for i, expression := range expected.CEL {
 		if _, err := predicate.Compile(expression); err != nil {
 			c.refuse(at.At("cel").Index(i), "%v", err)
+		} else if !readsObject.MatchString(expression) {
+			c.refuse(at.At("cel").Index(i), `the expression reads neither "object" nor "before", so it checks nothing`)
 		}
 	}
 	if expected.Match == nil {

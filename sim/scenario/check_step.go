@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/sim/internal/predicate"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
@@ -58,15 +59,18 @@ func (c *completion) checkApply(at yamlfile.Node, apply *Apply) {
 		c.refuse(at, `there is nothing to apply; give "files" or "objects"`)
 	}
 	for _, manifest := range apply.manifests {
-		if manifest.Ref().Group == "apps" {
-			c.checkReplicas(at, manifest.Object.Object)
-		}
+		c.checkReplicas(at, manifest.Ref(), manifest.Object.Object)
 	}
 }
 
-func (c *completion) checkReplicas(at yamlfile.Node, object Content) {
-	if replicas, _, _ := unstructured.NestedInt64(object, "spec", "replicas"); replicas > maxReplicas {
-		c.refuse(at, "%d replicas are over the limit of %d", replicas, maxReplicas)
+// podCounts are the fields under spec that say how many pods a workload of each group makes.
+var podCounts = map[string][]string{"apps": {"replicas"}, "batch": {"parallelism", "completions"}}
+
+func (c *completion) checkReplicas(at yamlfile.Node, ref Ref, object Content) {
+	for _, field := range podCounts[ref.Group] {
+		if count, _, _ := unstructured.NestedInt64(object, "spec", field); count > maxReplicas {
+			c.refuse(at, "%s asks for %d %s, over the limit of %d", ref, count, field, maxReplicas)
+		}
 	}
 }
 
@@ -102,10 +106,8 @@ func (c *completion) checkEdit(at yamlfile.Node, edit *Edit) {
 	} else if edit.Patch != nil || edit.Delete == "true" {
 		c.refuse(at, `%q needs an "object"`, writes[0])
 	}
-	if edit.target.Group == "apps" {
-		for _, written := range []Content{edit.Patch, edit.Apply, edit.Create} {
-			c.checkReplicas(at, written)
-		}
+	for _, written := range []Content{edit.Patch, edit.Apply, edit.Create} {
+		c.checkReplicas(at, edit.target, written)
 	}
 }
 
@@ -117,27 +119,6 @@ func (c *completion) checkPods(at yamlfile.Node, pods *Pods) {
 	c.checkWritten(at.At("of"), pods.Of)
 	if pods.Stuck != "" && pods.ReadyAfter != 0 {
 		c.refuse(at, `pods are either "stuck" or "readyAfter" some time, not both`)
-	}
-}
-
-// checkWritten refuses a setting for an object that never comes to be: the
-// scenario would run on with the defaults, and pass for the wrong reason.
-func (c *completion) checkWritten(at yamlfile.Node, name string) {
-	ref, err := c.Ref(name)
-	// Controllers make these, so a scenario may name one that it never writes.
-	if err != nil || ref.Kind == "Pod" || ref.Kind == "PersistentVolumeClaim" {
-		return
-	}
-	var names []string
-	for _, written := range c.Written() {
-		if refOf(written).identity() == ref.identity() {
-			return
-		}
-		names = append(names, refOf(written).String())
-	}
-	// An operator under test makes workloads too, so only a near miss is surely a slip.
-	if suggestion := yamlfile.Suggest(name, names); strings.Contains(suggestion, "did you mean") {
-		c.refuse(at, "no step writes %s%s", name, suggestion)
 	}
 }
 
@@ -162,12 +143,19 @@ func (c *completion) checkWait(at yamlfile.Node, wait *Wait) {
 	if len(wait.Objects) == 0 {
 		c.refuse(at.At("objects"), "there is nothing to wait for")
 	}
+	awaited := map[schema.GroupKind]bool{}
 	for i, name := range wait.Objects {
-		c.ref(at.At("objects").Index(i), name)
+		ref, _ := c.ref(at.At("objects").Index(i), name)
+		awaited[ref.GroupKind()] = true
+		if wait.Deleted {
+			c.checkWritten(at.At("objects").Index(i), name)
+		}
 	}
 	for _, kind := range sortedKeys(wait.Rules) {
-		if _, err := c.Kind(kind); err != nil {
+		if ruled, err := c.Kind(kind); err != nil {
 			c.refuse(at.At("rules", kind), "%v", err)
+		} else if wait.Deleted || !awaited[ruled.GroupKind()] {
+			c.refuse(at.At("rules", kind), "the rule would judge nothing: this step waits for no %s to be ready", kind)
 		}
 		c.checkRule(at.At("rules", kind, "ready"), wait.Rules[kind].Ready)
 		if failed := wait.Rules[kind].Failed; failed != "" {
@@ -214,24 +202,12 @@ func (c *completion) checkFault(at yamlfile.Node, fault *Fault) {
 	fault.Verb, fault.Times = cmp.Or(fault.Verb, "any"), cmp.Or(fault.Times, 1)
 	if fault.Object != "" {
 		c.ref(at.At("object"), fault.Object)
+		if fault.Optional {
+			c.checkWritten(at.At("object"), fault.Object)
+		}
 	}
 	for i := range fault.Before {
 		c.checkEdit(at.At("before").Index(i), &fault.Before[i])
-	}
-}
-
-// checkStory refuses a scenario whose steps are each sound, but which as a whole proves nothing.
-func (c *completion) checkStory() {
-	if !slices.ContainsFunc(c.Steps, func(step Step) bool { return step.Expect != nil }) {
-		c.refuse(c.at.At("steps"), `the scenario expects nothing; give a step an "expect"`)
-	}
-	for _, step := range slices.Backward(c.Steps) {
-		if step.Apply != nil || step.Wait != nil {
-			break
-		}
-		if step.Fault != nil {
-			c.refuse(step.at, "no apply or wait follows this fault")
-		}
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 
 const (
 	maxSteps       = 10_000
+	maxApplied     = 1_000_000
 	defaultManager = "editor"
 	defaultTimeout = Duration(5 * time.Minute)
 )
@@ -30,9 +31,14 @@ type completion struct {
 	read   manifestReader
 	files  map[string][]Manifest
 	faults []error
+	// draft lets expectations be missing.
+	draft bool
+	// applied counts the manifests of all steps so far.
+	applied int
+	known   *knownObjects
 }
 
-func complete(s *Scenario, read manifestReader) (*Scenario, error) {
+func complete(s *Scenario, read manifestReader, draft bool) (*Scenario, error) {
 	if len(s.Steps) > maxSteps {
 		return nil, s.at.At("steps").Errorf("%d steps are over the limit of %d", len(s.Steps), maxSteps)
 	}
@@ -40,7 +46,7 @@ func complete(s *Scenario, read manifestReader) (*Scenario, error) {
 		own:         map[string][]schema.GroupVersionKind{},
 		definitions: map[schema.GroupKind][]*unstructured.Unstructured{},
 	}
-	c := &completion{Scenario: s, read: read, files: map[string][]Manifest{}}
+	c := &completion{Scenario: s, read: read, draft: draft, files: map[string][]Manifest{}}
 	c.header()
 	steps := s.at.At("steps")
 	for i := range s.Steps {
@@ -52,12 +58,12 @@ func complete(s *Scenario, read manifestReader) (*Scenario, error) {
 			pass(step)
 		}
 		if len(c.faults) > 0 {
-			return nil, errors.Join(c.faults...)
+			return nil, yamlfile.Join(c.faults...)
 		}
 	}
 	c.checkStory()
 	if len(c.faults) > 0 {
-		return nil, errors.Join(c.faults...)
+		return nil, yamlfile.Join(c.faults...)
 	}
 	return s, nil
 }
@@ -66,9 +72,9 @@ func (c *completion) refuse(at yamlfile.Node, format string, args ...any) {
 	c.note(at.Errorf(format, args...))
 }
 
-// note keeps an error, once, and says whether there was none.
+// note keeps an error, and says whether there was none.
 func (c *completion) note(err error) bool {
-	if err != nil && !slices.ContainsFunc(c.faults, func(known error) bool { return known.Error() == err.Error() }) {
+	if err != nil {
 		c.faults = append(c.faults, err)
 	}
 	return err == nil
@@ -106,7 +112,12 @@ func (c *completion) gatherManifests(step Step) {
 		at := step.at.At("apply")
 		step.Apply.manifests = nil
 		for i, name := range step.Apply.Files {
-			step.Apply.manifests = append(step.Apply.manifests, c.file(at.At("files").Index(i), name)...)
+			found := c.file(at.At("files").Index(i), name)
+			if c.applied += len(found); c.applied > maxApplied {
+				c.refuse(c.at.At("steps"), "the steps apply more manifests than the limit of %d", maxApplied)
+				return
+			}
+			step.Apply.manifests = append(step.Apply.manifests, found...)
 		}
 		objects := at.At("objects")
 		for i, object := range step.Apply.Objects {
@@ -115,6 +126,7 @@ func (c *completion) gatherManifests(step Step) {
 			step.Apply.manifests = append(step.Apply.manifests, found...)
 		}
 		for _, manifest := range step.Apply.manifests {
+			c.note(manifest.checkNamed())
 			c.kinds.learn(manifest.Object)
 		}
 	case step.Edit != nil:
@@ -145,14 +157,17 @@ func (c *completion) file(at yamlfile.Node, name string) []Manifest {
 }
 
 func (c *completion) gatherEdit(at yamlfile.Node, edit *Edit) {
-	for key, object := range map[string]Content{"apply": edit.Apply, "create": edit.Create} {
-		if object == nil {
-			continue
-		}
-		if manifest, err := manifestAt(at.At(key), object); c.note(err) {
-			c.kinds.learn(manifest.Object)
-			edit.target = manifest.Ref()
-		}
+	edit.target = Ref{}
+	key, object := "apply", edit.Apply
+	if object == nil {
+		key, object = "create", edit.Create
+	}
+	if object == nil {
+		return
+	}
+	if manifest, err := manifestAt(at.At(key), object); c.note(err) && c.note(manifest.checkNamed()) {
+		c.kinds.learn(manifest.Object)
+		edit.target = manifest.Ref()
 	}
 }
 
@@ -179,7 +194,7 @@ func (c *completion) applyOverlay(step Step) {
 		patched, err := mergePatch(target.Object.Object, apply.Overlay[name])
 		if err != nil {
 			c.refuse(at.At("overlay", name), "cannot apply the overlay: %v", err)
-		} else if manifest, err := manifestAt(at.At("overlay", name), patched); c.note(err) {
+		} else if manifest, err := manifestAt(at.At("overlay", name), patched); c.note(err) && c.note(manifest.checkNamed()) {
 			target.Object = manifest.Object
 			c.kinds.learn(manifest.Object)
 		}
@@ -188,8 +203,9 @@ func (c *completion) applyOverlay(step Step) {
 	for _, manifest := range apply.manifests {
 		if earlier, repeated := first[manifest.Ref().identity()]; repeated {
 			c.note(manifest.errorf("%s is repeated in one apply; it is first at %s:%d", manifest.Ref(), earlier.File, earlier.Line))
+		} else {
+			first[manifest.Ref().identity()] = manifest
 		}
-		first[manifest.Ref().identity()] = manifest
 	}
 }
 
@@ -198,11 +214,13 @@ func (c *completion) findManifest(at yamlfile.Node, manifests []Manifest, name s
 	if !ok {
 		return -1
 	}
-	var names []string
 	for i, manifest := range manifests {
-		if manifest.Ref().identity() == ref.identity() {
+		if manifest.Object.GetName() == ref.Name && manifest.Ref().identity() == ref.identity() {
 			return i
 		}
+	}
+	var names []string
+	for _, manifest := range manifests {
 		names = append(names, manifest.Ref().String())
 	}
 	c.refuse(at, "this step applies no %s%s", name, yamlfile.Suggest(name, names))

@@ -33,6 +33,8 @@ const (
 	FeatureRetry Feature = "retry"
 	// FeatureAdopt is applying to an object that someone else created.
 	FeatureAdopt Feature = "adopt"
+	// FeatureConflicts is refusing, unless forced, to take a field that another manager holds.
+	FeatureConflicts Feature = "conflicts"
 	// FeatureCustomResources is applying definitions and their objects.
 	FeatureCustomResources Feature = "custom-resources"
 	// FeatureWaitAnyKind is waiting for more than Deployments, StatefulSets and DaemonSets.
@@ -45,7 +47,7 @@ func (Feature) Choices() []string {
 		FeatureForce, FeatureRecreate, FeaturePrune, FeatureDryRun, FeatureCreateNamespace,
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,
-		FeatureAdopt, FeatureCustomResources, FeatureWaitAnyKind)...)
+		FeatureAdopt, FeatureConflicts, FeatureCustomResources, FeatureWaitAnyKind)...)
 }
 
 // Features lists what a subject needs for this step when the scenario runs with the given strategy.

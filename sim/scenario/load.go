@@ -7,6 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/applysim/applysim/sim/internal/yamlfile"
@@ -14,7 +16,13 @@ import (
 
 // Load reads scenario files, and searches folders for *.scenario.yaml and
 // *.scenario.yml. A path that yields none is an error. It reports the faults of all files at once.
-func Load(paths ...string) ([]*Scenario, error) {
+func Load(paths ...string) ([]*Scenario, error) { return load(paths, false) }
+
+// LoadDrafts is Load for files whose expectations are yet to be filled in: an
+// "expect" may be empty, and there may be none. That a draft passes proves nothing.
+func LoadDrafts(paths ...string) ([]*Scenario, error) { return load(paths, true) }
+
+func load(paths []string, draft bool) ([]*Scenario, error) {
 	var files []string
 	var faults []error
 	seen := map[string]bool{}
@@ -33,7 +41,7 @@ func Load(paths ...string) ([]*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		loaded, err := Parse(file, data)
+		loaded, err := parse(file, data, besideOnDisk(file), draft)
 		if err == nil {
 			loaded.onDisk = true
 		}
@@ -65,21 +73,40 @@ func LoadFS(files fs.FS, folder string) ([]*Scenario, error) {
 		}
 		return parse(file, data, func(name string) ([]Manifest, error) {
 			return readManifests(path.Join(path.Dir(file), name), read)
-		})
+		}, false)
 	})
 }
 
 // Parse reads the content of one scenario file. The manifest files that it
 // names are read from disk, relative to file.
 func Parse(file string, data []byte) (*Scenario, error) {
-	return parse(file, data, besideOnDisk(file))
+	return parse(file, data, besideOnDisk(file), false)
 }
 
 // New checks and completes a scenario that was made in code. The manifest files
-// that it names are read from disk, relative to the working folder.
+// that it names are read from disk, relative to the working folder. The draft is
+// not changed, but shares its content with the result.
 func New(draft Scenario) (*Scenario, error) {
-	draft.at = yamlfile.Nowhere(draft.Name)
-	return complete(&draft, besideOnDisk("."))
+	draft.at, draft.onDisk = yamlfile.Nowhere(draft.Name), false
+	if err := checkWords(draft.at, reflect.ValueOf(draft)); err != nil {
+		return nil, err
+	}
+	draft.Steps = slices.Clone(draft.Steps)
+	for i := range draft.Steps {
+		step := &draft.Steps[i]
+		step.Apply, step.Edit, step.Wait, step.Fault = clone(step.Apply), clone(step.Edit), clone(step.Wait), clone(step.Fault)
+		if step.Fault != nil {
+			step.Fault.Before = slices.Clone(step.Fault.Before)
+		}
+	}
+	return complete(&draft, besideOnDisk("."), false)
+}
+
+func clone[T any](value *T) *T {
+	if value == nil {
+		return nil
+	}
+	return new(*value)
 }
 
 // manifestReader reads a file by the name that a scenario gives it.
@@ -102,7 +129,7 @@ func readManifests(file string, read func(string) ([]byte, error)) ([]Manifest, 
 	return ParseManifests(file, data)
 }
 
-func parse(file string, data []byte, read manifestReader) (*Scenario, error) {
+func parse(file string, data []byte, read manifestReader, draft bool) (*Scenario, error) {
 	documents, err := yamlfile.Parse(file, data)
 	switch {
 	case err != nil:
@@ -118,21 +145,21 @@ func parse(file string, data []byte, read manifestReader) (*Scenario, error) {
 	}
 	// A later version's keys would otherwise be reported as misspelt.
 	if version, _ := root.At("version").Content(); version != nil && version != int64(Version) {
-		return nil, root.At("version").Errorf("version %#v is not known; this applysim reads version %d", version, Version)
+		return nil, root.At("version").Errorf("the version must be the number %d, which is the only one that this applysim reads", Version)
 	}
 	parsed := &Scenario{at: root}
 	if err := yamlfile.Decode(root, parsed); err != nil {
 		return nil, err
 	}
-	return complete(parsed, read)
+	return complete(parsed, read, draft)
 }
 
-func loadAll(files []string, load func(file string) (*Scenario, error)) ([]*Scenario, error) {
+func loadAll(files []string, loadOne func(file string) (*Scenario, error)) ([]*Scenario, error) {
 	var scenarios []*Scenario
 	var faults []error
 	named := map[string]*Scenario{}
 	for _, file := range files {
-		loaded, err := load(file)
+		loaded, err := loadOne(file)
 		if err != nil {
 			faults = append(faults, err)
 		} else if first, taken := named[loaded.Name]; taken {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -26,8 +25,15 @@ func (m Manifest) errorf(format string, args ...any) error {
 	return &Error{File: m.File, Line: m.Line, Cause: fmt.Sprintf(format, args...)}
 }
 
+func (m Manifest) checkNamed() error {
+	if m.Object.GetName() == "" {
+		return m.errorf("the manifest has no metadata.name; generateName cannot stand in for it")
+	}
+	return nil
+}
+
 // ParseManifests reads the objects of a YAML or JSON file, with lists expanded.
-// Scalars mean what they mean to kubectl.
+// Scalars mean what they mean to kubectl. An object with generateName may have no name.
 func ParseManifests(file string, data []byte) ([]Manifest, error) {
 	documents, err := yamlfile.Parse(file, data)
 	if err != nil {
@@ -44,7 +50,7 @@ func ParseManifests(file string, data []byte) ([]Manifest, error) {
 		}
 		faults = append(faults, err)
 	}
-	return manifests, errors.Join(faults...)
+	return manifests, yamlfile.Join(faults...)
 }
 
 func expand(at yamlfile.Node, value any) ([]Manifest, error) {
@@ -63,6 +69,9 @@ func expand(at yamlfile.Node, value any) ([]Manifest, error) {
 	}
 	var manifests []Manifest
 	list := at.At("items")
+	if !hasItems && object["items"] != nil {
+		return nil, list.Errorf(`"items" must be a list`)
+	}
 	for i, item := range items {
 		// The items of a typed list, as the server sends it, carry no type of their own.
 		if fields, ok := item.(Content); ok && kind != "List" && fields["kind"] == nil {
@@ -88,8 +97,10 @@ func manifestAt(at yamlfile.Node, object Content) (Manifest, error) {
 		switch {
 		case value != nil && !isText:
 			return Manifest{}, at.At("metadata", key).Errorf("metadata.%s must be text, but reads as %v; quote it", key, value)
-		case key == "name" && text == "":
+		case key == "name" && text == "" && (&unstructured.Unstructured{Object: object}).GetGenerateName() == "":
 			return Manifest{}, at.At("metadata").Errorf("the manifest has no metadata.name")
+		case strings.Contains(text, "{{"):
+			return Manifest{}, at.At("metadata", key).Errorf(`metadata.%s holds "{{", a template that was never rendered; render it first`, key)
 		case len(content.IsPathSegmentName(text)) > 0:
 			return Manifest{}, at.At("metadata", key).Errorf("metadata.%s %q %s", key, text, content.IsPathSegmentName(text)[0])
 		}

@@ -114,7 +114,8 @@ func (k *kinds) learn(object *unstructured.Unstructured) {
 	group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
 	name, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
 	kind := schema.GroupKind{Group: group, Kind: name}
-	k.definitions[kind] = append(k.definitions[kind], object)
+	// Many steps may apply one file, and each definition is compiled whenever a path is resolved.
+	k.definitions[kind] = append(slices.DeleteFunc(k.definitions[kind], func(known *unstructured.Unstructured) bool { return known == object }), object)
 	versions, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
 	list, _ := versions.([]any)
 	for _, entry := range list {
