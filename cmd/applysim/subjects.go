@@ -2,16 +2,32 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"strings"
 
 	"github.com/applysim/applysim/sim/subject"
+	"github.com/applysim/applysim/sim/upgrade"
 )
 
-const subjectUsage = "what to test: builtin"
+const subjectUsage = "what to test: builtin, kubectl, helm, plain (the applier of upgrade), or the path of a subject file"
 
-func openSubject(_ context.Context, name string) (subject.Subject, error) {
-	if name != "builtin" {
-		return subject.Subject{}, fmt.Errorf("--subject %q is not builtin", name)
+func openSubject(ctx context.Context, name string) (subject.Subject, error) {
+	if prefix, manager, _ := strings.Cut(name, "="); prefix == upgrade.PlainSubject {
+		return upgrade.Plain(manager), nil
 	}
-	return subject.Builtin(), nil
+	switch name {
+	case "builtin":
+		return subject.Builtin(), nil
+	case "kubectl":
+		return subject.Kubectl(ctx)
+	case "helm":
+		return subject.Helm(ctx)
+	}
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+		return subject.Subject{}, fmt.Errorf("--subject %q is not builtin, kubectl or helm, and there is no such file", name)
+	}
+	return subject.Load(ctx, name)
 }

@@ -5,6 +5,7 @@ tags: [conflicts]
 incidents:
   - https://github.com/pulumi/pulumi-kubernetes/issues/2491
 strategies: [server-side]
+needs: [conflicts]
 steps:
   - apply: {files: [../manifests/shop.yaml]}
   - edit: {object: Deployment/shop, manager: autoscaler, subresource: scale, patch: {spec: {replicas: 6}}}

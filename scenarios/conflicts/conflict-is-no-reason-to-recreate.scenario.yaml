@@ -3,6 +3,7 @@ name: conflict-is-no-reason-to-recreate
 about: Permission to recreate is for immutable fields, and not a way around a conflict.
 tags: [conflicts]
 strategies: [server-side]
+needs: [conflicts]
 steps:
   - apply: {files: [../manifests/settings.yaml]}
   - edit: {object: ConfigMap/settings, manager: tuner, patch: {data: {colour: pink}}}

@@ -3,6 +3,7 @@ name: every-conflict-is-listed
 about: One refusal names each disputed field with its manager, and stores none of the manifest.
 tags: [conflicts]
 strategies: [server-side]
+needs: [conflicts]
 steps:
   - apply: {files: [../manifests/settings.yaml]}
   - edit: {object: ConfigMap/settings, manager: painter, patch: {data: {colour: pink}}}

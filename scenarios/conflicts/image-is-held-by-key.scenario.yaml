@@ -3,6 +3,7 @@ name: image-is-held-by-key
 about: A conflict inside a list names the item by its key.
 tags: [conflicts]
 strategies: [server-side]
+needs: [conflicts]
 steps:
   - apply: {files: [../manifests/shop.yaml]}
   - edit:

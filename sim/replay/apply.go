@@ -28,6 +28,8 @@ type history struct {
 	manifests []*unstructured.Unstructured
 	// uid is that of the object when the subject last applied it with success.
 	uid types.UID
+	// stored is the last manifest that the subject applied with success, until a step prunes the object.
+	stored *unstructured.Unstructured
 }
 
 // applied is one apply step, done and not yet judged.
@@ -88,6 +90,7 @@ func (s *stage) callApplier(ctx context.Context, result *applied) (claims []subj
 			return nil, false, err
 		}
 	}
+	earlier := s.earlier(result.Apply)
 	// Atomic, because a subject that was given up on may still return.
 	var lastClaims atomic.Pointer[[]subject.Claim]
 	result.answer, answered, err = s.callSubject(ctx, call{run: func(ctx context.Context, cluster subject.Cluster) error {
@@ -95,6 +98,9 @@ func (s *stage) callApplier(ctx context.Context, result *applied) (claims []subj
 		own.Cluster, own.Owner = cluster, request.Owner.DeepCopy()
 		for _, manifest := range result.Manifests() {
 			own.Objects = append(own.Objects, manifest.Object.DeepCopy())
+		}
+		for _, manifest := range earlier {
+			own.Earlier = append(own.Earlier, manifest.DeepCopy())
 		}
 		claims, err := s.options.Subject.Applier.Apply(ctx, own)
 		if ctx.Err() == nil {
@@ -110,6 +116,21 @@ func (s *stage) callApplier(ctx context.Context, result *applied) (claims []subj
 	}
 	err = s.settle(ctx)
 	return claims, err == nil, err
+}
+
+// earlier lists the manifests that are stored, and that the step does not name.
+func (s *stage) earlier(step *scenario.Apply) []*unstructured.Unstructured {
+	named := map[id]bool{}
+	for _, manifest := range step.Manifests() {
+		named[s.world.identify(manifest.Ref())] = true
+	}
+	var manifests []*unstructured.Unstructured
+	for _, object := range sortedIDs(s.applied) {
+		if stored := s.applied[object].stored; stored != nil && !named[object] {
+			manifests = append(manifests, stored)
+		}
+	}
+	return manifests
 }
 
 // ensureOwner makes the object that reconciled ones belong to. Being cluster-scoped, it can own any other.
@@ -139,7 +160,7 @@ func (s *stage) applyInSubjectsPlace(ctx context.Context, step *scenario.Apply) 
 	}
 	for _, manifest := range step.Manifests() {
 		if object := s.world.identify(manifest.Ref()); s.world.objects[object] != nil {
-			s.applied[object] = &history{uid: s.world.objects[object].GetUID()}
+			s.applied[object] = &history{uid: s.world.objects[object].GetUID(), stored: manifest.Object}
 		}
 	}
 	return nil
@@ -170,7 +191,8 @@ func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Cla
 			failure, err = s.diagnose(ctx, e.id, nil, *refusal.Refusal)
 		case refusal != nil:
 			failure, err = s.diagnose(ctx, e.id, e.manifest, *refusal.Refusal)
-		case e.manifest != nil:
+		case e.manifest != nil && (len(result.entries) > 0 || e.claim == scenario.Failed):
+			// A subject that neither asked the server nor named the object may just be broken, and gets no credit for a refusal.
 			failure, err = s.foreseeFailure(ctx, result, e)
 		}
 		if failure.Class == "" {
@@ -208,12 +230,7 @@ func (s *stage) gather(ctx context.Context, result *applied, claims []subject.Cl
 		return known[object]
 	}
 	for _, manifest := range result.Manifests() {
-		e := about(s.world.identify(manifest.Ref()))
-		var err error
-		e.manifest = manifest.Object
-		if e.unstored, err = s.unstored(ctx, e.manifest, e.after); err != nil {
-			return nil, err
-		}
+		about(s.world.identify(manifest.Ref())).manifest = manifest.Object
 	}
 	for _, object := range sortedIDs(s.current.written) {
 		about(object)
@@ -226,6 +243,17 @@ func (s *stage) gather(ctx context.Context, result *applied, claims []subject.Cl
 	}
 	for _, claim := range claims {
 		about(s.claimed(claim.Object, result)).claim = claim.Outcome
+	}
+	// Where success need not mean stored, a subject that names its failures is believed about the rest.
+	believed := !s.enforces(scenario.SuccessMeansStored) && !result.DryRun && (result.word == nil || len(claims) > 0)
+	for _, e := range objects {
+		if e.manifest == nil || believed && e.claim == "" {
+			continue
+		}
+		var err error
+		if e.unstored, err = s.unstored(ctx, e.manifest, e.after); err != nil {
+			return nil, err
+		}
 	}
 	return objects, nil
 }
@@ -259,6 +287,11 @@ func (s *stage) recordApply(result *applied) {
 }
 
 func (s *stage) remember(result *applied) {
+	if result.Prune && !result.DryRun && result.word == nil {
+		for _, past := range s.applied {
+			past.stored = nil
+		}
+	}
 	for _, e := range result.objects {
 		if e.written && e.after != nil && !sameUID(e.before, e.after) {
 			s.createdBySubject[string(e.after.GetUID())] = true
@@ -270,6 +303,9 @@ func (s *stage) remember(result *applied) {
 			s.applied[e.id] = &history{}
 		}
 		s.applied[e.id].manifests = append(s.applied[e.id].manifests, e.manifest)
+		if len(e.unstored) == 0 {
+			s.applied[e.id].stored = e.manifest
+		}
 		if e.after != nil && (e.written || e.outcome == scenario.Unchanged) {
 			s.applied[e.id].uid = e.after.GetUID()
 		}

@@ -33,11 +33,6 @@ var (
 	errEnded  = errors.New("the step is over")
 )
 
-// A misconductError is a subject that did not answer: it hung or it panicked.
-type misconductError struct{ what string }
-
-func (e *misconductError) Error() string { return e.what }
-
 // A call is one run of the subject.
 type call struct {
 	// timeout is the wait's, or 0 for an apply.
@@ -72,14 +67,14 @@ func (s *stage) callSubject(ctx context.Context, c call) (result answer, answere
 
 func (s *stage) judgeConduct(ctx context.Context, word error) (answered bool, err error) {
 	_, adapterFailed := errors.AsType[*subject.HarnessError](word)
-	misconduct, misbehaved := errors.AsType[*misconductError](word)
+	misconduct, misbehaved := errors.AsType[*subject.MisconductError](word)
 	switch {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
 	case adapterFailed:
 		return false, word
 	case misbehaved:
-		s.report(reports.Mismatch{Check: "subject", Expected: "an answer", Actual: misconduct.what})
+		s.report(reports.Mismatch{Check: "subject", Expected: "an answer", Actual: misconduct.What})
 		return false, nil
 	case errors.Is(word, errors.ErrUnsupported):
 		return false, unsupportedError{word}
@@ -128,17 +123,17 @@ func (s *stage) callOnce(ctx context.Context, c call) ([]journal.Entry, error) {
 func supervise(running context.Context, end context.CancelCauseFunc, patience time.Duration, run func() error) error {
 	returned := make(chan error, 1)
 	go func() {
-		var word error = &misconductError{"it ended its goroutine without returning"}
+		var word error = &subject.MisconductError{What: "it ended its goroutine without returning"}
 		defer func() {
 			if value := recover(); value != nil {
-				word = &misconductError{fmt.Sprintf("it panicked: %v\n%s", value, debug.Stack())}
+				word = &subject.MisconductError{What: fmt.Sprintf("it panicked: %v\n%s", value, debug.Stack())}
 			}
 			returned <- word
 		}()
 		word = run()
 	}()
 	limit := time.AfterFunc(patience, func() {
-		end(&misconductError{fmt.Sprintf("it hung: no answer in %s of real time", patience)})
+		end(&subject.MisconductError{What: fmt.Sprintf("it hung: no answer in %s of real time", patience)})
 	})
 	defer limit.Stop()
 	select {
@@ -167,7 +162,7 @@ func (s *stage) clockFor(ctx, running context.Context, timeout time.Duration, en
 			if err := s.timeline.advance(ctx, min(d, left)); err != nil {
 				end(&subject.HarnessError{Err: err})
 			} else if d > left {
-				end(&misconductError{fmt.Sprintf("it hung: no answer in %s of virtual time", scenario.Duration(allowed))})
+				end(&subject.MisconductError{What: fmt.Sprintf("it hung: no answer in %s of virtual time", scenario.Duration(allowed))})
 			}
 		})
 		return running.Err() == nil

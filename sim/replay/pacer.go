@@ -9,131 +9,252 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	apirequest "k8s.io/apiserver/pkg/endpoints/request"
+
 	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/internal/process"
 	"github.com/applysim/applysim/sim/journal"
+	"github.com/applysim/applysim/sim/subject"
 )
 
-// Real time granted to a waiter that keeps its own clock.
+// Idle time granted to a waiter that keeps its own clock. docs/subjects.md states these.
 const (
 	// timeToLook is for it to start, or to poll again.
 	timeToLook = 20 * time.Second
-	// grace is for it to act on an unready state that it has seen, which would be wrong of it.
+	// timeToDeliver is for the server to tell an open watch of a change.
+	timeToDeliver = time.Second
+	// grace is for it to act on an unready state that it has seen, which would be
+	// wrong of it. Informers look every 100 ms to see whether they have synced.
 	grace = 300 * time.Millisecond
-	// timeToAnswer is for it to act on a final state that it has seen.
-	timeToAnswer = 5 * time.Second
+	// timeToAnswer is for it to act on a new verdict, or on the last state before the timeout.
+	timeToAnswer = 3 * time.Second
+
+	// Idle time is counted in ticks, so that it stretches when the machine is too loaded to give them.
+	tick = 20 * time.Millisecond
+	// busyTick is what a tick counts for while the waiter is at work, so that one that never rests is judged too.
+	busyTick = tick / 20
 )
 
 // A pacer moves virtual time for a waiter that cannot. It holds each state
 // until the waiter has seen it and has had the time to answer.
 type pacer struct {
 	*witness
-	deadline time.Time
-	// urls are the parts of a path that show a request to be about a waited-for kind.
-	urls []string
+	deadline  time.Time
+	resources []schema.GroupResource
+	commands  process.Observer
+	// states are those shown so far. They need the stage's mutex.
+	states []shownState
 
 	mutex sync.Mutex
-	// state counts the states shown so far, and seen is the last that a finished read began in.
-	state, seen int
-	watches     int
-	stirred     chan struct{}
+	sight sight
 }
 
-func newPacer(w *witness, timeout time.Duration) *pacer {
-	p := &pacer{witness: w, deadline: w.began.Add(timeout), state: 1, stirred: make(chan struct{}, 1)}
+type shownState struct {
+	truth  controllers.State
+	reason string
+	since  time.Duration
+	// versions are the resource versions of the waited-for objects.
+	versions string
+}
+
+// sight is what the waiter's requests tell of it. States count from 1.
+type sight struct {
+	state int
+	// seen is the last state in which a good read of a waited-for kind began, or 0 since one went wrong.
+	seen int
+	// known is the last state of which any read can have told anything.
+	known int
+	// reading counts requests under way, watches the open ones of waited-for kinds, and anyWatches all open ones.
+	reading, watches, anyWatches int
+	// delivered says that a watch of a waited-for kind has brought something since time last moved.
+	delivered bool
+}
+
+func (s sight) sees() bool { return s.seen == s.state || s.watches > 0 }
+
+func newPacer(ctx context.Context, w *witness, timeout time.Duration) *pacer {
+	p := &pacer{witness: w, deadline: w.began.Add(timeout)}
 	for _, object := range w.objects {
 		found, _ := w.world.byKind(object.ref(w.world.versions[object]).GroupVersionKind)
-		p.urls = append(p.urls, "/"+found.plural)
+		p.resources = append(p.resources, schema.GroupResource{Group: object.Group, Resource: found.plural})
 	}
+	p.show(ctx)
 	return p
+}
+
+// pace makes a call one that this pacer leads.
+func (p *pacer) pace(ctx context.Context, c call) call {
+	run := c.run
+	c.run = func(ctx context.Context, cluster subject.Cluster) error { return run(p.commands.Attach(ctx), cluster) }
+	c.wrap = func(next http.RoundTripper) http.RoundTripper { return pacedTransport{p, next} }
+	c.beside = func(running context.Context) { p.lead(ctx, running) }
+	return c
+}
+
+// show notes that the cluster is at rest in a new state.
+func (p *pacer) show(ctx context.Context) {
+	var versions strings.Builder
+	for _, object := range p.objects {
+		live, err := p.world.get(ctx, object.ref(p.world.versions[object]))
+		if p.keep(err); live != nil {
+			versions.WriteString(live.GetResourceVersion())
+		}
+		versions.WriteByte(' ')
+	}
+	p.states = append(p.states, shownState{p.truth, p.reason, p.since, versions.String()})
+	p.note(func(s *sight) {
+		if s.state++; s.anyWatches > 0 {
+			s.known = s.state
+		}
+	})
 }
 
 // lead returns when the waiter has nothing more to wait for.
 func (p *pacer) lead(ctx, running context.Context) {
-	for more := true; more && running.Err() == nil; {
-		p.awaitSeen(running)
-		hold := grace
+	for last := false; !last && running.Err() == nil; {
+		hold, changed := grace, false
 		p.whileRunning(running, func() {
-			if p.truth != controllers.Progressing {
+			now, before := p.states[len(p.states)-1], shownState{}
+			if len(p.states) > 1 {
+				before = p.states[len(p.states)-2]
+				changed = now.versions != before.versions
+			}
+			if _, more := p.nextStop(); !more || now.truth != controllers.Progressing && now.truth != before.truth {
 				hold = timeToAnswer
 			}
 		})
-		select {
-		case <-running.Done():
-		case <-time.After(hold):
+		p.idle(running, timeToLook, sight.sees)
+		p.idle(running, timeToDeliver, func(s sight) bool { return !changed || s.watches == 0 || s.delivered })
+		p.idle(running, hold, nil)
+		// A waiter that has lost its watch meanwhile is backing off, not blind.
+		if s := p.note(nil); s.seen == 0 && s.watches == 0 && s.known > 0 {
+			p.idle(running, timeToLook, sight.sees)
+			p.idle(running, hold, nil)
 		}
 		p.whileRunning(running, func() {
-			at, due := p.timeline.next()
-			if more = due && !at.After(p.deadline); !more {
-				at = p.deadline
-			}
+			at, more := p.nextStop()
+			p.note(func(s *sight) { s.delivered = false })
 			p.keep(p.timeline.advance(ctx, at.Sub(p.timeline.Now())))
-			p.update(func() { p.state++ })
+			p.show(ctx)
+			last = !more
 		})
 	}
 }
 
-func (p *pacer) awaitSeen(running context.Context) {
-	limit := time.After(timeToLook)
-	for {
-		p.mutex.Lock()
-		seen := p.seen == p.state || p.watches > 0
-		p.mutex.Unlock()
-		if seen {
-			return
-		}
+// nextStop is the next event, or the deadline if that comes first.
+func (p *pacer) nextStop() (at time.Time, isEvent bool) {
+	if at, due := p.timeline.next(); due && !at.After(p.deadline) {
+		return at, true
+	}
+	return p.deadline, false
+}
+
+// idle lets the waiter be idle for a while, or until a condition holds if one is given.
+func (p *pacer) idle(running context.Context, left time.Duration, until func(sight) bool) {
+	for left > 0 && (until == nil || !until(p.note(nil))) {
 		select {
-		case <-p.stirred:
-		case <-limit:
-			return
 		case <-running.Done():
 			return
+		case <-time.After(tick):
+		}
+		if p.note(nil).reading > 0 || p.commands.Busy() {
+			left -= busyTick
+		} else {
+			left -= tick
 		}
 	}
 }
 
-func (p *pacer) update(change func()) {
-	p.mutex.Lock()
-	change()
-	p.mutex.Unlock()
-	select {
-	case p.stirred <- struct{}{}:
-	default:
+// discount takes back what became true after the waiter last looked: its "ready" cannot have been about that.
+func (p *pacer) discount(given answer) {
+	if given.word != nil || p.truth != controllers.Ready {
+		return
+	}
+	if known := p.note(nil).known; known == 0 {
+		p.truth, p.reason = controllers.Progressing, "the waiter has read nothing"
+	} else if state := p.states[known-1]; state.truth != controllers.Ready {
+		p.truth, p.reason, p.since = state.truth, state.reason, state.since
 	}
 }
 
-func (p *pacer) wrap(next http.RoundTripper) http.RoundTripper { return pacedTransport{p, next} }
+// note returns the sight, after a change to it if one is given.
+func (p *pacer) note(change func(*sight)) sight {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if change != nil {
+		change(&p.sight)
+	}
+	return p.sight
+}
 
 type pacedTransport struct {
 	*pacer
 	next http.RoundTripper
 }
 
+var requestParser = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
 func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet || !slices.ContainsFunc(t.urls, func(url string) bool { return strings.Contains(request.URL.Path, url) }) {
-		return t.next.RoundTrip(request)
-	}
-	var began int
-	t.update(func() { began = t.state })
+	began := t.note(func(s *sight) { s.reading++ }).state
+	defer t.note(func(s *sight) { s.reading-- })
 	response, err := t.next.RoundTrip(request)
-	switch {
-	case err != nil || response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNotFound:
-	case isWatch(request):
-		t.update(func() { t.watches++ })
-		response.Body = closeNotifier{response.Body, sync.OnceFunc(func() { t.update(func() { t.watches-- }) })}
-	default:
-		t.update(func() { t.seen = max(t.seen, began) })
+	info, unparsed := requestParser.NewRequestInfo(request)
+	if unparsed != nil || !info.IsResourceRequest {
+		return response, err
 	}
+	good := err == nil && (response.StatusCode < http.StatusBadRequest || response.StatusCode == http.StatusNotFound)
+	waitedFor := request.Method == http.MethodGet && slices.Contains(t.resources, schema.GroupResource{Group: info.APIGroup, Resource: info.Resource})
+	if good && info.Verb == "watch" && response.StatusCode == http.StatusOK {
+		response.Body = t.follow(response.Body, waitedFor)
+	}
+	t.note(func(s *sight) {
+		if good {
+			s.known = s.state
+		}
+		if waitedFor && good && info.Verb != "watch" {
+			s.seen = max(s.seen, began)
+		} else if waitedFor && !good {
+			s.seen = 0
+		}
+	})
 	return response, err
 }
 
-type closeNotifier struct {
+// A pacedWatch tells the pacer what becomes of a watch.
+type pacedWatch struct {
 	io.ReadCloser
-	closed func()
+	delivered, ended func()
 }
 
-func (c closeNotifier) Close() error {
-	c.closed()
-	return c.ReadCloser.Close()
+func (p *pacer) follow(events io.ReadCloser, waitedFor bool) pacedWatch {
+	count := func(by int) {
+		p.note(func(s *sight) {
+			if s.anyWatches += by; waitedFor {
+				s.watches, s.seen = s.watches+by, 0
+			}
+		})
+	}
+	count(1)
+	delivered := func() { p.note(func(s *sight) { s.delivered = s.delivered || waitedFor }) }
+	return pacedWatch{events, delivered, sync.OnceFunc(func() { count(-1) })}
+}
+
+func (w pacedWatch) Read(buffer []byte) (int, error) {
+	n, err := w.ReadCloser.Read(buffer)
+	if n > 0 {
+		w.delivered()
+	}
+	if err != nil {
+		w.ended()
+	}
+	return n, err
+}
+
+func (w pacedWatch) Close() error {
+	w.ended()
+	return w.ReadCloser.Close()
 }
 
 // finishDeletions lets time run for an applier that keeps its own clock, when it looks to see whether an object has gone.

@@ -41,7 +41,7 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 		object := s.world.identify(ref)
 		target := subject.Target{Ref: object.ref(ref.Version)}
 		if past := s.applied[object]; past != nil {
-			target.UID = past.uid
+			target.UID, target.Manifest = past.uid, past.stored.DeepCopy()
 		}
 		w.objects, request.Objects = append(w.objects, object), append(request.Objects, target)
 	}
@@ -61,9 +61,10 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 		own.Cluster = cluster
 		return s.options.Subject.Waiter.Wait(ctx, own)
 	}}
+	var paced *pacer
 	if !s.options.Subject.Has(scenario.FeatureElapsed) {
-		pacer := newPacer(w, request.Timeout)
-		waiter.wrap, waiter.beside = pacer.wrap, func(running context.Context) { pacer.lead(ctx, running) }
+		paced = newPacer(ctx, w, request.Timeout)
+		waiter = paced.pace(ctx, waiter)
 	}
 	given, answered, err := s.callSubject(ctx, waiter)
 	s.recordRequests(given.entries)
@@ -71,6 +72,9 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 		return err
 	}
 	s.disarm()
+	if paced != nil {
+		paced.discount(given)
+	}
 	w.judge(given)
 	return nil
 }

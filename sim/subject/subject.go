@@ -82,7 +82,10 @@ type Applier interface {
 type ApplyRequest struct {
 	Cluster
 	// Objects are copies, which the subject may change.
-	Objects      []*unstructured.Unstructured
+	Objects []*unstructured.Unstructured
+	// Earlier are the manifests that earlier steps applied, that none has pruned, and that
+	// this one does not name. They are for the adapter of a tool that takes only whole sets.
+	Earlier      []*unstructured.Unstructured
 	Strategy     scenario.Strategy
 	FieldManager string
 
@@ -147,6 +150,8 @@ type Target struct {
 	scenario.Ref
 	// UID is that of the object which the subject last applied under this name, if it did.
 	UID types.UID
+	// Manifest is what it applied then, or nil.
+	Manifest *unstructured.Unstructured
 }
 
 // A HarnessError is a failure of the code that adapts a tool, such as a missing
@@ -157,6 +162,12 @@ func (e *HarnessError) Error() string { return e.Err.Error() }
 
 // Unwrap returns the cause.
 func (e *HarnessError) Unwrap() error { return e.Err }
+
+// A MisconductError is a subject that did not answer: it hung, crashed or flooded
+// its output. It fails the step, even one that expects an error.
+type MisconductError struct{ What string }
+
+func (e *MisconductError) Error() string { return e.What }
 
 // ApplierFunc makes an Applier of a function.
 type ApplierFunc func(ctx context.Context, request ApplyRequest) ([]Claim, error)

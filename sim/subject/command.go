@@ -1,0 +1,178 @@
+package subject
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/restmapper"
+	"sigs.k8s.io/yaml"
+
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+const (
+	manifestName = "manifest.yaml"
+	// defaultInventory names the set in a scenario that never prunes, for a tool that always needs a name.
+	defaultInventory = "applysim-inventory"
+)
+
+// A command is the applier and the waiter of a subject file.
+type command struct {
+	launcher
+	name, folder      string
+	recipes           map[scenario.Strategy]recipe
+	wholeSet          bool
+	wait, waitDeleted argv
+}
+
+func (c *command) Apply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
+	r, known := c.recipes[request.Strategy]
+	if !known {
+		return nil, fmt.Errorf("%s has no %s apply: %w", c.name, request.Strategy, errors.ErrUnsupported)
+	}
+	objects := request.Objects
+	if _, prunes := r.Options[prune]; c.wholeSet && prunes && !request.Prune && (request.Inventory != "" || len(r.Options[prune]) == 0) {
+		objects, request.Prune = slices.Concat(request.Earlier, objects), true
+	}
+	extra, err := r.argumentsFor(request)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", c.name, err)
+	}
+	given := values{
+		"namespace": {request.Namespace}, "fieldManager": {request.FieldManager},
+		"strategy": {string(request.Strategy)}, "inventory": {cmp.Or(request.Inventory, defaultInventory)},
+	}
+	var missing []*unstructured.Unstructured
+	if r.Create != nil {
+		if objects, missing, err = splitByExistence(ctx, request.Cluster, objects); err != nil {
+			return nil, err
+		}
+	}
+	if len(missing) > 0 {
+		if err := c.run(ctx, request.Cluster, slices.Concat(r.Create, extra), given, missing); err != nil || len(objects) == 0 {
+			return nil, err
+		}
+	}
+	return nil, c.run(ctx, request.Cluster, slices.Concat(r.Apply, extra), given, objects)
+}
+
+func (r recipe) argumentsFor(request ApplyRequest) (extra argv, err error) {
+	asked := map[option]bool{
+		force: request.Force, recreate: request.Recreate, allowDataLoss: request.AllowDataLoss,
+		prune: request.Prune, dryRun: request.DryRun, createNamespace: request.CreateNamespace,
+	}
+	for _, name := range allOptions {
+		if arguments, offered := r.Options[name]; asked[name] && !offered {
+			return nil, fmt.Errorf("has no %s with %s: %w", name, request.Strategy, errors.ErrUnsupported)
+		} else if asked[name] {
+			extra = append(extra, arguments...)
+		}
+	}
+	return extra, nil
+}
+
+// Wait runs the command once for each namespace, since few tools take objects from several.
+func (c *command) Wait(ctx context.Context, request WaitRequest) error {
+	line := c.wait
+	if request.Deleted {
+		line = c.waitDeleted
+	}
+	if line == nil {
+		return fmt.Errorf("%s has no command for this wait: %w", c.name, errors.ErrUnsupported)
+	}
+	byNamespace := map[string][]Target{}
+	for _, target := range request.Objects {
+		namespace := cmp.Or(target.Namespace, request.Namespace)
+		byNamespace[namespace] = append(byNamespace[namespace], target)
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(byNamespace)) {
+		given := values{"namespace": {namespace}}
+		for _, target := range byNamespace[namespace] {
+			given["objects"] = append(given["objects"], strings.ToLower(target.GroupKind().String())+"/"+target.Name)
+		}
+		if err := c.run(ctx, request.Cluster, line, given, manifestsOf(byNamespace[namespace])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *command) run(ctx context.Context, cluster Cluster, line argv, given values, objects []*unstructured.Unstructured) error {
+	documents := make([][]byte, len(objects))
+	for i, object := range objects {
+		var err error
+		if documents[i], err = yaml.Marshal(object.Object); err != nil {
+			return &HarnessError{err}
+		}
+	}
+	return c.within(cluster.Config, func(box sandbox) error {
+		if err := box.write(manifestName, bytes.Join(documents, []byte("---\n"))); err != nil {
+			return err
+		}
+		all := values{"manifest": {box.path(manifestName)}, "kubeconfig": {box.path(kubeconfigName)}, "folder": {c.folder}}
+		maps.Copy(all, given)
+		_, err := box.run(ctx, line.expand(all))
+		return err
+	})
+}
+
+// manifestsOf gives each target as it was applied, or else no more than names it.
+func manifestsOf(targets []Target) []*unstructured.Unstructured {
+	manifests := make([]*unstructured.Unstructured, len(targets))
+	for i, target := range targets {
+		manifest := cmp.Or(target.Manifest.DeepCopy(), &unstructured.Unstructured{})
+		if target.Manifest == nil {
+			manifest.SetGroupVersionKind(target.GroupVersionKind)
+			manifest.SetName(target.Name)
+		}
+		manifest.SetNamespace(target.Namespace)
+		manifests[i] = manifest
+	}
+	return manifests
+}
+
+// splitByExistence counts an object of an unknown kind as missing, and leaves the refusal to the tool.
+func splitByExistence(ctx context.Context, cluster Cluster, objects []*unstructured.Unstructured) (existing, missing []*unstructured.Unstructured, err error) {
+	kinds, err := discovery.NewDiscoveryClientForConfig(cluster.Config)
+	if err != nil {
+		return nil, nil, &HarnessError{err}
+	}
+	client, err := dynamic.NewForConfig(cluster.Config)
+	if err != nil {
+		return nil, nil, &HarnessError{err}
+	}
+	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))
+	for _, object := range objects {
+		kind := object.GroupVersionKind()
+		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
+		if err == nil {
+			namespace := ""
+			if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
+				namespace = cmp.Or(object.GetNamespace(), cluster.Namespace)
+			}
+			_, err = client.Resource(mapping.Resource).Namespace(namespace).Get(ctx, object.GetName(), metav1.GetOptions{})
+		}
+		switch {
+		case err == nil:
+			existing = append(existing, object)
+		case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
+			missing = append(missing, object)
+		default:
+			return nil, nil, err
+		}
+	}
+	return existing, missing, nil
+}

@@ -1,0 +1,58 @@
+package subject
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// pretendInstall answers the requests of "helm install" itself until Helm begins
+// to wait. A real install would first put back whatever the scenario has changed
+// or deleted, and would meet the faults that are meant for the waiter.
+type pretendInstall struct{ waiting atomic.Bool }
+
+var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func (p *pretendInstall) wrap(cluster http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(r *http.Request) (*http.Response, error) {
+		info, err := requestParser.NewRequestInfo(r)
+		switch {
+		case err != nil || !info.IsResourceRequest:
+		case info.Verb == "list" || info.Verb == "watch":
+			p.waiting.Store(true)
+		case r.Method != http.MethodGet:
+			return echo(r)
+		case !p.waiting.Load():
+			return reply(r, http.StatusNotFound, []byte(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"NotFound","code":404}`)), nil
+		}
+		return cluster.RoundTrip(r)
+	})
+}
+
+// echo answers a write as if it had been stored.
+func echo(r *http.Request) (*http.Response, error) {
+	if r.Body == nil {
+		return reply(r, http.StatusOK, nil), nil
+	}
+	defer r.Body.Close()
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return reply(r, http.StatusOK, body), nil
+}
+
+func reply(r *http.Request, code int, body []byte) *http.Response {
+	return &http.Response{
+		StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}},
+		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)), Request: r,
+	}
+}

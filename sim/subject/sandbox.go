@@ -1,0 +1,147 @@
+package subject
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/sim/internal/process"
+	"github.com/applysim/applysim/sim/serve"
+)
+
+// A launcher runs a tool's commands.
+type launcher struct {
+	env map[string]string
+	// timeout is the real time for one command, or 0 for as long as the step has.
+	timeout time.Duration
+}
+
+// A sandbox is a private folder that is a command's home, with a kubeconfig for one cluster.
+type sandbox struct {
+	launcher
+	folder string
+	// address is that of the cluster, or empty if there is none.
+	address string
+}
+
+// within calls use with a fresh sandbox. With a nil config, its kubeconfig names no cluster.
+func (l launcher) within(config *rest.Config, use func(sandbox) error) error {
+	folder, err := os.MkdirTemp("", "applysim-command-")
+	if err != nil {
+		return &HarnessError{err}
+	}
+	defer os.RemoveAll(folder)
+	box := sandbox{launcher: l, folder: folder}
+	var kubeconfig []byte
+	if config != nil {
+		server, err := serve.Start(config)
+		if err != nil {
+			return &HarnessError{err}
+		}
+		defer server.Close()
+		box.address, kubeconfig = strings.TrimPrefix(server.Config().Host, "https://"), server.Kubeconfig()
+	}
+	if err := box.write(kubeconfigName, kubeconfig); err != nil {
+		return err
+	}
+	return use(box)
+}
+
+const kubeconfigName = "kubeconfig"
+
+func (b sandbox) path(name string) string { return filepath.Join(b.folder, filepath.FromSlash(name)) }
+
+func (b sandbox) write(name string, content []byte) error {
+	err := os.MkdirAll(filepath.Dir(b.path(name)), 0o700)
+	if err == nil {
+		err = os.WriteFile(b.path(name), content, 0o600)
+	}
+	if err != nil {
+		return &HarnessError{err}
+	}
+	return nil
+}
+
+var (
+	// inherited is all that a command gets of our environment.
+	inherited = []string{"PATH", "PATHEXT", "SystemRoot", "ComSpec"}
+	// homes all name the sandbox. The XDG folders follow HOME.
+	homes = []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP"}
+)
+
+func (b sandbox) environment() []string {
+	var env []string
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.env)) {
+		env = append(env, name+"="+b.env[name])
+	}
+	for _, name := range homes {
+		env = append(env, name+"="+b.folder)
+	}
+	return append(env, "KUBECONFIG="+b.path(kubeconfigName))
+}
+
+// run returns no error only if the command exits with 0. What it said is the error's text.
+func (b sandbox) run(ctx context.Context, args []string) (stdout string, err error) {
+	if b.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, b.timeout, &MisconductError{fmt.Sprintf("it hung: no answer in %s of real time", b.timeout)})
+		defer cancel()
+	}
+	result, err := process.Run(ctx, process.Command{Args: args, Env: b.environment(), Dir: b.folder})
+	said := b.repeatable(cmp.Or(result.Stderr, result.Stdout))
+	switch {
+	case errors.Is(err, process.ErrFlood):
+		return "", &MisconductError{"it wrote " + err.Error()}
+	case err != nil && ctx.Err() != nil:
+		return "", err
+	case err != nil:
+		return "", &HarnessError{err}
+	case !result.State.Exited():
+		return "", &MisconductError{strings.TrimSpace(fmt.Sprintf("it crashed (%s)\n%s", result.State, said))}
+	case !result.State.Success():
+		return "", errors.New(cmp.Or(said, result.State.String()))
+	}
+	return result.Stdout, nil
+}
+
+// repeatable takes out of a command's words what differs from run to run.
+func (b sandbox) repeatable(text string) string {
+	text = strings.ReplaceAll(text, b.folder+string(filepath.Separator), "")
+	if b.address != "" {
+		text = strings.ReplaceAll(text, b.address, "cluster")
+	}
+	return text
+}
+
+var versionPattern = regexp.MustCompile(`v?\d+\.\d+(\.\d+)?(-[0-9A-Za-z.-]+)?`)
+
+// timeForVersion is far more than printing a version takes.
+const timeForVersion = time.Minute
+
+// version is the first version number that a command prints.
+func (l launcher) version(ctx context.Context, args []string) (version string, err error) {
+	l.timeout = cmp.Or(l.timeout, timeForVersion)
+	err = l.within(nil, func(box sandbox) error {
+		printed, err := box.run(ctx, args)
+		if version = versionPattern.FindString(printed); err == nil && version == "" {
+			return errors.New("it printed no version number")
+		}
+		return err
+	})
+	return version, err
+}
