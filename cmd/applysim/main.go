@@ -60,6 +60,6 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
-	root.AddCommand(runCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand())
+	root.AddCommand(runCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand(), upgradeCommand())
 	return root
 }

@@ -64,7 +64,7 @@ type plan struct {
 	options  replay.Options
 }
 
-func (f *runFlags) plan(ctx context.Context, paths []string) (p plan, err error) {
+func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) (p plan, err error) {
 	if f.parallel < 1 || f.stepTimeout <= 0 {
 		return p, errors.New("--parallel and --step-timeout must be above 0")
 	}
@@ -93,6 +93,11 @@ func (f *runFlags) plan(ctx context.Context, paths []string) (p plan, err error)
 		}
 	}
 	p.options.StepTimeout = f.stepTimeout
+	if !subjectGiven {
+		if f.subject, err = savedSubject(p.cases, f.subject); err != nil {
+			return p, err
+		}
+	}
 	if p.options.Subject, err = openSubject(ctx, f.subject); err != nil {
 		return p, err
 	}
@@ -102,7 +107,7 @@ func (f *runFlags) plan(ctx context.Context, paths []string) (p plan, err error)
 
 func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	ctx, began := command.Context(), time.Now()
-	p, err := f.plan(ctx, paths)
+	p, err := f.plan(ctx, paths, command.Flags().Changed("subject"))
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,6 @@
 package replay
 
 import (
-	"cmp"
-	"encoding/base64"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/applysim/applysim/reports"
@@ -12,11 +8,7 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-const (
-	hidden = "(hidden)"
-	// shortestHidden keeps a value such as "1" from blanking out every message that has one.
-	shortestHidden = 4
-)
+const hidden = content.Hidden
 
 // A mask hides Secret values: by where they stand in a Secret, and by their text anywhere else.
 type mask struct{ texts *strings.Replacer }
@@ -38,36 +30,11 @@ func newMask(story *scenario.Scenario) mask {
 			secrets = append(secrets, step.Merge.Recorded, step.Merge.Desired, step.Merge.Live)
 		}
 	}
-	var texts []string
-	for _, secret := range secrets {
-		for _, key := range []string{"data", "stringData"} {
-			values, _ := secret[key].(map[string]any)
-			for _, value := range values {
-				texts = append(texts, spellings(fmt.Sprint(value), key == "data")...)
-			}
-		}
-	}
-	// The replacer tries them in order, and a short value may be the start of a long one.
-	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	var pairs []string
-	for _, text := range slices.Compact(texts) {
-		if len(text) >= shortestHidden {
-			pairs = append(pairs, text, hidden)
-		}
-	}
-	return mask{strings.NewReplacer(pairs...)}
+	return mask{content.Hider(secrets)}
 }
 
 func mergesSecret(step scenario.Step) bool {
 	return step.Merge != nil && step.Merge.Desired["kind"] == "Secret"
-}
-
-func spellings(value string, encoded bool) []string {
-	plain := value
-	if decoded, err := base64.StdEncoding.DecodeString(value); encoded && err == nil {
-		plain = string(decoded)
-	}
-	return []string{value, plain, strings.Trim(content.Render(plain), `"`), base64.StdEncoding.EncodeToString([]byte(plain))}
 }
 
 func (m mask) result(result *reports.Result, story *scenario.Scenario) {

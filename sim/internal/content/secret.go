@@ -1,0 +1,46 @@
+package content
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// Hidden stands for a Secret's value.
+	Hidden = "(hidden)"
+	// shortestHidden keeps a value such as "1" from blanking out every message that has one.
+	shortestHidden = 4
+)
+
+// Hider replaces the values of the given Secrets, in each of their spellings.
+func Hider(secrets []map[string]any) *strings.Replacer {
+	var texts []string
+	for _, secret := range secrets {
+		for _, key := range []string{"data", "stringData"} {
+			values, _ := secret[key].(map[string]any)
+			for _, value := range values {
+				texts = append(texts, spellings(fmt.Sprint(value), key == "data")...)
+			}
+		}
+	}
+	// The replacer tries them in order, and a short value may be the start of a long one.
+	slices.SortFunc(texts, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	var pairs []string
+	for _, text := range slices.Compact(texts) {
+		if len(text) >= shortestHidden {
+			pairs = append(pairs, text, Hidden)
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func spellings(value string, encoded bool) []string {
+	plain := value
+	if decoded, err := base64.StdEncoding.DecodeString(value); encoded && err == nil {
+		plain = string(decoded)
+	}
+	return []string{value, plain, strings.Trim(Render(plain), `"`), base64.StdEncoding.EncodeToString([]byte(plain))}
+}

@@ -1,0 +1,100 @@
+package upgrade
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+)
+
+// wasStored says whether a manifest was read back from a cluster.
+func wasStored(object *unstructured.Unstructured) bool {
+	return object.GetUID() != "" || len(object.GetManagedFields()) > 0
+}
+
+// isMadeByCluster finds what "kubectl get all" adds to an export, and no manifest ever held.
+func isMadeByCluster(object *unstructured.Unstructured) bool {
+	if !wasStored(object) {
+		return false
+	}
+	owners := object.GetManagedFields()
+	byPeople := len(owners) == 0 || slices.ContainsFunc(owners, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != "kube-controller-manager" && entry.Manager != "kube-apiserver"
+	})
+	name := object.GetKind() + "/" + object.GetName()
+	return !byPeople || metav1.GetControllerOf(object) != nil || object.GetKind() == "Event" ||
+		name == "ServiceAccount/default" || name == "ConfigMap/kube-root-ca.crt"
+}
+
+// prepareExports takes out of the manifests what only means something in the cluster that they came from.
+func (p *plan) prepareExports() {
+	var ownerless []*item
+	for _, old := range p.old {
+		if !wasStored(old.Object) {
+			continue
+		}
+		hasOwners := len(old.Object.GetManagedFields()) > 0
+		if !hasOwners {
+			ownerless = append(ownerless, old)
+		}
+		old.exported = hasOwners || old.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != ""
+		unbind(old, p.newOf[old.identity()])
+	}
+	for _, each := range slices.Concat(p.given, p.old, p.new) {
+		uid := cmp.Or(each.Object.GetUID(), "exported")
+		if wasStored(each.Object) {
+			for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "ownerReferences", "deletionTimestamp"} {
+				unstructured.RemoveNestedField(each.Object.Object, "metadata", name)
+			}
+		}
+		if each.exported {
+			each.Object.SetUID(uid)
+		}
+	}
+	for _, given := range p.given {
+		given.Object.SetManagedFields(nil)
+	}
+	if len(ownerless) > 0 {
+		p.unchecked = append(p.unchecked, reports.Note{
+			Kind:    reports.NoteNoOwners,
+			Message: "conflicts are not predicted for " + some(ownerless) + ": export OLD with --show-managed-fields",
+		})
+	}
+}
+
+// unbind drops what the other cluster allocated or generated, for this one to do so again.
+// Where the new manifest pins the same value, it goes there too.
+func unbind(old, next *item) {
+	drop := func(fields ...string) {
+		value, _, _ := unstructured.NestedFieldNoCopy(old.Object.Object, fields...)
+		if next != nil {
+			if pinned, _, _ := unstructured.NestedFieldNoCopy(next.Object.Object, fields...); sameValue(value, pinned) {
+				unstructured.RemoveNestedField(next.Object.Object, fields...)
+			}
+		}
+		unstructured.RemoveNestedField(old.Object.Object, fields...)
+	}
+	manualSelector, _, _ := unstructured.NestedBool(old.Object.Object, "spec", "manualSelector")
+	switch {
+	case old.is("", "Service") && kinds.Text(old.Object, "spec", "clusterIP") != corev1.ClusterIPNone:
+		drop("spec", "clusterIP")
+		drop("spec", "clusterIPs")
+	case old.is("", "PersistentVolumeClaim"):
+		drop("spec", "volumeName")
+		annotations := old.Object.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "pv.kubernetes.io/") })
+		old.Object.SetAnnotations(annotations)
+	case old.is("batch", "Job") && !manualSelector:
+		drop("spec", "selector")
+		for _, label := range []string{"controller-uid", "batch.kubernetes.io/controller-uid"} {
+			drop("spec", "template", "metadata", "labels", label)
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package upgrade
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+	"github.com/applysim/applysim/sim/upgrade/internal/plain"
+)
+
+func unnamed(each *item) reports.UpgradeChange {
+	change := each.change(scenario.Failed)
+	change.Class, change.Message = string(scenario.ClassOther), "kubectl cannot apply an object that has only a generateName"
+	change.Remedy = "give it a name, or create it apart from the rest"
+	if isHook(each) {
+		change.Remedy = hookRemedy
+	}
+	return change
+}
+
+func (p *plan) failure(ctx context.Context, t transition) reports.UpgradeChange {
+	change := t.change(scenario.Failed)
+	change.Class, change.Fields, change.Conflicts = t.refusal.Class, t.refusal.Fields, t.refusal.Conflicts
+	message := t.refusal.Message
+	if _, fromServer := errors.AsType[*apierrors.StatusError](t.cause); !fromServer {
+		message = t.cause.Error()
+	}
+	switch {
+	case errors.Is(t.cause, plain.ErrNoPatch):
+	case len(change.Conflicts) > 0:
+		message, change.Changed = "another manager holds what NEW changes", p.shown(t.item, t.conflicting())
+	case change.Class == string(scenario.ClassImmutable) && t.after != nil:
+		change.Changed = p.shown(t.item, t.immutableChanges(ctx))
+	}
+	change.Message, change.Remedy = p.shownMessage(t.item, message), p.remedy(t)
+	change.Unchecked = t.plural == "" && !isBuiltin(t.Ref().Group)
+	return change
+}
+
+func (t transition) conflicting() []content.Difference {
+	held, _ := fieldmanager.Ownership(t.before) // Without it, the conflict is shown without its values.
+	value := func(path fieldmanager.Path, object map[string]any) string {
+		if found, exists := path.Lookup(object); exists {
+			return content.Render(found)
+		}
+		return content.Absent
+	}
+	var found []content.Difference
+	for _, field := range t.refusal.Fields {
+		difference := content.Difference{Path: field}
+		if i := slices.IndexFunc(held, func(owned fieldmanager.FieldOwners) bool { return owned.Path.String() == field }); i >= 0 {
+			difference.Expected, difference.Actual = value(held[i].Path, t.before.Object), value(held[i].Path, content.Asked(t.Object))
+		}
+		found = append(found, difference)
+	}
+	return found
+}
+
+// immutableChanges are the values that differ inside the fields which the server named.
+func (t transition) immutableChanges(ctx context.Context) []content.Difference {
+	fields := t.refusal.Fields
+	if slices.Equal(fields, []string{".spec"}) {
+		fields = t.fixedInSpec(ctx)
+	}
+	asked := content.Asked(t.Object)
+	// Comparing manifests leaves the defaults out. Where that shows nothing, a default is what differs.
+	var candidates [][]content.Difference
+	if t.old != nil && !t.old.exported {
+		candidates = append(candidates, content.Diff(content.Asked(t.old.Object), asked, t.shape))
+	}
+	added := content.Unstored(asked, t.after.Object, t.shape)
+	for i, each := range added {
+		added[i].Expected, added[i].Actual = each.Actual, each.Expected
+	}
+	for _, differences := range append(candidates, added, content.Diff(content.Asked(t.after), asked, t.shape)) {
+		differences = slices.DeleteFunc(differences, func(difference content.Difference) bool {
+			return len(fields) > 0 && !slices.ContainsFunc(fields, func(field string) bool {
+				field, path := content.Skeleton(field), content.Skeleton(difference.Path)
+				return content.Within(path, field) || content.Within(field, path)
+			})
+		})
+		if len(differences) > 0 {
+			return differences
+		}
+	}
+	return nil
+}
+
+// fixedInSpec narrows a refusal of the whole spec, by trying each of its fields alone.
+func (t transition) fixedInSpec(ctx context.Context) []string {
+	asked, _ := t.Object.Object["spec"].(map[string]any)
+	stored, _ := t.after.Object["spec"].(map[string]any)
+	names := maps.Clone(asked)
+	if t.old != nil && !t.old.exported && names != nil {
+		former, _ := t.old.Object.Object["spec"].(map[string]any)
+		maps.Copy(names, former)
+	}
+	var fixed []string
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		trial, spec := maps.Clone(t.after.Object), map[string]any{}
+		maps.Copy(spec, stored)
+		trial["spec"], spec[name] = spec, asked[name]
+		if t.replaced(ctx, trial) == nil {
+			fixed = append(fixed, ".spec."+name)
+		}
+	}
+	if len(fixed) == 0 {
+		return []string{".spec"}
+	}
+	return fixed
+}
+
+var (
+	// objectPrefix is how the server starts a message about an object, which the report has named already.
+	objectPrefix = regexp.MustCompile(`^\S+ ("[^"]*" is (invalid|forbidden)|in version "[^"]*" cannot be handled as a \S+): `)
+	invalidValue = regexp.MustCompile(`Invalid value: (&?[\w.\[\]]*\{.*\}: |["{\[])`)
+)
+
+// shorten drops from a message the values that the server repeats in full, such as a whole pod template.
+func shorten(message string) string {
+	const longestValue, longestMessage = 80, 400
+	rest, _, _ := strings.Cut(objectPrefix.ReplaceAllString(message, ""), "\n")
+	var short strings.Builder
+	for {
+		at := invalidValue.FindStringSubmatchIndex(rest)
+		if at == nil {
+			break
+		}
+		end := at[3]
+		if decoder := json.NewDecoder(strings.NewReader(rest[at[2]:])); decoder.Decode(new(json.RawMessage)) == nil {
+			end = at[2] + int(decoder.InputOffset())
+		}
+		if end-at[2] <= longestValue && rest[at[2]] == '"' {
+			short.WriteString(rest[:end])
+			rest = rest[end:]
+		} else {
+			short.WriteString(rest[:at[0]])
+			rest = strings.TrimPrefix(rest[end:], ": ")
+		}
+	}
+	if short.WriteString(rest); short.Len() > longestMessage {
+		return strings.ToValidUTF8(short.String()[:longestMessage], "") + "..."
+	}
+	return short.String()
+}
+
+const hookRemedy = "it is a Helm hook, which Helm creates afresh; if Helm applies it, check with --helm-hooks"
+
+func (p *plan) remedy(t transition) string {
+	kind := t.Object.GroupVersionKind()
+	_, served, _ := p.builtin.Find(kind)
+	_, fromServer := errors.AsType[*apierrors.StatusError](t.cause)
+	names := func(field string) bool {
+		return slices.ContainsFunc(t.refusal.Fields, func(named string) bool { return strings.HasPrefix(named, field) })
+	}
+	switch class := scenario.Class(t.refusal.Class); {
+	case errors.Is(t.cause, plain.ErrNoPatch):
+		return "look for a list item whose key is repeated or missing, in OLD too; or replace the object"
+	case !served && !fromServer:
+		return p.remedyForKind(t)
+	case class == scenario.ClassConflict && names(".spec.replicas"):
+		return "leave replicas out of the manifest if it is autoscaled; --force-conflicts would scale it back"
+	case class == scenario.ClassConflict && len(t.refusal.Conflicts) > 0:
+		return "leave the field out of the manifest or give it the same value, or take it with --force-conflicts; if that manager is your own tool, name it with --field-manager"
+	case class == scenario.ClassImmutable:
+		return remedyForImmutable(t.item, t.old)
+	case class == scenario.ClassTooLarge && names(".metadata.annotations") && len(content.Render(t.Object.GetAnnotations())) < 128<<10:
+		return "apply it server-side, which does not copy the manifest into the last-applied annotation"
+	case class == scenario.ClassTooLarge:
+		return "make the object smaller, or split it"
+	case t.refusal.Leftover:
+		return "the manifest is valid, but not once merged with what is stored; remove the old field by a patch first, or replace the object"
+	case t.is("", "Service") && names(".spec.clusterIP"):
+		return "leave clusterIP out, unless it is within your cluster's range; the range here is 10.0.0.0/24"
+	case class == scenario.ClassInvalid:
+		return "mend the manifest; a fresh install would be refused too"
+	case t.is("", "PersistentVolumeClaim") && t.before != nil:
+		return "a claim grows only if its StorageClass has allowVolumeExpansion; if your cluster's has, give it with --crds"
+	}
+	return "this needs a change to the manifest, or to what the cluster holds before it"
+}
+
+func (p *plan) remedyForKind(t transition) string {
+	kind := t.Object.GroupVersionKind()
+	switch current, exists := p.successor(kind); {
+	case exists:
+		return fmt.Sprintf("move it to %s", current.GroupVersion())
+	case isBuiltin(kind.Group):
+		return "check the spelling of the kind; if Kubernetes has removed it, drop the object"
+	case p.definitions[kind.GroupKind()] != nil:
+		return "its CRD must be installed by then, and serve this version"
+	}
+	return "give its CRD with --crds"
+}
+
+func remedyForImmutable(each, old *item) string {
+	if old != nil {
+		if ttl, set := timeToLive(old); set && !isHook(each) {
+			return fmt.Sprintf("the old Job deletes itself %ds after it ends, and then this applies; to be safe, delete it first or give the new one another name", ttl)
+		}
+	}
+	immutable, _, _ := unstructured.NestedBool(each.Object.Object, "immutable")
+	switch {
+	case isHook(each):
+		return "delete it first; " + hookRemedy
+	case each.is("batch", "Job"):
+		return "delete the Job first, or give the new one another name"
+	case each.is("apps", "StatefulSet"):
+		return "keep the old value, or delete it first with --cascade=orphan, which keeps its pods and claims"
+	case lostWith[kinds.Of(each.Object)] != "":
+		return "keep the old value; deleting it would lose " + lostWith[kinds.Of(each.Object)]
+	case each.Ref().Group == "apps":
+		return "keep the old value, or delete it first, which stops its pods"
+	case immutable:
+		return "give the new version another name, and point its users at that"
+	}
+	return "keep the old value, or delete the object first"
+}

@@ -1,0 +1,206 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/journal"
+	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+	"github.com/applysim/applysim/sim/upgrade/internal/plain"
+)
+
+// warnings are about an object that was applied without an error.
+func (p *plan) warnings(ctx context.Context, t transition, said map[address][]string, scaler *item) []reports.Note {
+	var notes []reports.Note
+	warn := func(kind reports.NoteKind, message string, differences []content.Difference) {
+		if len(differences) > 0 {
+			notes = append(notes, reports.Note{Kind: kind, Object: t.name(), Message: message, Changed: p.shown(t.item, differences)})
+		}
+	}
+	for _, text := range said[address{t.Ref().Group, t.plural, t.Ref().Namespace, t.Ref().Name}] {
+		kind := reports.NoteServerWarning
+		if strings.Contains(text, "deprecated") {
+			kind = reports.NoteDeprecated
+		}
+		notes = append(notes, t.note(kind, "%s", p.shownMessage(t.item, text)))
+	}
+	if t.after == nil {
+		// A controller has removed it already, as happens to a Job with no time to live.
+		return notes
+	}
+	warn(reports.NoteNotStored, "the apply succeeds, but stores something else (asked -> stored)", t.unstored(ctx))
+	if t.before != nil {
+		warn(reports.NoteStuck, "NEW drops this, but it stays (asked -> stored); remove it by a patch", t.stuck(ctx, p.ownManagers()))
+		warn(reports.NoteRestart, "its pods will restart", t.restarts())
+	}
+	if message, differences := t.replicasReset(p.ownManagers()); message != "" {
+		warn(reports.NoteReplicas, message, differences)
+	} else if _, pinned := replicasOf(t.Object); pinned && scaler != nil {
+		notes = append(notes, t.note(reports.NoteReplicas,
+			"NEW sets .spec.replicas, which %s scales; once it has, an apply conflicts or resets them", scaler.name()))
+	}
+	return notes
+}
+
+func (p *plan) ownManagers() []string {
+	if cmp.Or(p.FieldManager, plain.Manager) == plain.Manager {
+		return []string{plain.Manager, plain.ClientSideManager}
+	}
+	return []string{p.FieldManager}
+}
+
+// An address is an object as a request names it.
+type address struct{ group, plural, namespace, name string }
+
+func serverWarnings(entries []journal.Entry) map[address][]string {
+	said := map[address][]string{}
+	for _, entry := range entries {
+		resource := entry.Action.GetResource()
+		about := address{resource.Group, resource.Resource, entry.Action.GetNamespace(), journal.Name(entry.Action)}
+		if resource.Group == "" && resource.Resource == "namespaces" {
+			about.namespace = ""
+		}
+		for _, text := range entry.Warnings {
+			// Webhooks are listed as unchecked, on either backend.
+			if !strings.HasPrefix(text, "admission webhook ") && !slices.Contains(said[about], text) {
+				said[about] = append(said[about], text)
+			}
+		}
+	}
+	return said
+}
+
+// autoscalers finds the autoscaler of each workload that has one.
+func (p *plan) autoscalers() map[identity]*item {
+	scalers := map[identity]*item{}
+	for _, each := range p.new {
+		if each.is("autoscaling", "HorizontalPodAutoscaler") {
+			target := func(key string) string { return kinds.Text(each.Object, "spec", "scaleTargetRef", key) }
+			kind := schema.FromAPIVersionAndKind(target("apiVersion"), target("kind"))
+			scalers[identity{kind.GroupKind(), each.Object.GetNamespace(), target("name")}] = each
+		}
+	}
+	return scalers
+}
+
+// unstored leaves out the values that the server merely spells another way, as a dry run shows.
+func (t transition) unstored(ctx context.Context) []content.Difference {
+	asked := content.Asked(t.Object)
+	missing := content.Unstored(asked, t.after.Object, t.shape)
+	if len(missing) == 0 {
+		return nil
+	}
+	ideal, err := t.client.Apply(ctx, t.Object.GetName(), &unstructured.Unstructured{Object: content.Of(t.Object)},
+		metav1.ApplyOptions{DryRun: dryRun, Force: true, FieldManager: "applysim"})
+	if err != nil {
+		ideal = t.replaced(ctx, content.Of(t.Object))
+	}
+	if ideal == nil {
+		return missing
+	}
+	respelt := content.Unstored(asked, ideal.Object, t.shape)
+	return slices.DeleteFunc(missing, func(found content.Difference) bool {
+		return found.Actual != content.Absent && slices.ContainsFunc(respelt, func(other content.Difference) bool {
+			return other.Path == found.Path && other.Actual == found.Actual
+		})
+	})
+}
+
+// stuck lists what Old asked for and New does not, that is still stored, and that a whole replacement would remove.
+func (t transition) stuck(ctx context.Context, own []string) []content.Difference {
+	if t.old == nil {
+		return nil
+	}
+	former := content.Asked(t.old.Object)
+	if t.old.Object.GetAPIVersion() != t.Object.GetAPIVersion() {
+		// Old's paths may mean nothing in this version, so all that is stored is suspect.
+		former = map[string]any{"spec": t.after.Object["spec"]}
+	}
+	lacking := func(object map[string]any) sets.Set[string] {
+		paths := sets.New[string]()
+		for _, difference := range content.Unstored(former, object, t.shape) {
+			paths.Insert(difference.Path)
+		}
+		return paths
+	}
+	gone := lacking(t.after.Object)
+	stayed := slices.DeleteFunc(content.Unstored(former, content.Asked(t.Object), t.shape), func(dropped content.Difference) bool {
+		return dropped.Actual != content.Absent || gone.Has(dropped.Path) || strings.HasSuffix(dropped.Path, lastApplied) ||
+			t.old.exported && !slices.ContainsFunc(ownersOf(t.before, dropped.Path), func(manager string) bool { return slices.Contains(own, manager) })
+	})
+	if len(stayed) == 0 {
+		return nil
+	}
+	ideal := t.replaced(ctx, content.Of(t.Object))
+	if ideal == nil {
+		// Its immutable fields hold generated values, as a Job's do. They cannot have changed.
+		return slices.DeleteFunc(stayed, func(each content.Difference) bool { return content.Within(each.Path, ".spec") })
+	}
+	unwanted := lacking(ideal.Object)
+	stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return !unwanted.Has(each.Path) })
+	for i := range stayed {
+		stayed[i].Expected, stayed[i].Actual = content.Absent, stayed[i].Expected
+	}
+	return stayed
+}
+
+func ownersOf(object *unstructured.Unstructured, path string) []string {
+	fields, _ := fieldmanager.Ownership(object) // The server has just accepted them.
+	for _, field := range fields {
+		if field.Path.String() == path {
+			return field.Managers
+		}
+	}
+	return nil
+}
+
+// restarts lists the changes to a pod template that its controller will roll out.
+func (t transition) restarts() []content.Difference {
+	paused, _, _ := unstructured.NestedBool(t.after.Object, "spec", "paused")
+	replicas, counted := replicasOf(t.before)
+	rolls := t.is("apps", "Deployment") || t.is("apps", "StatefulSet") || t.is("apps", "DaemonSet")
+	if !rolls || paused || counted && replicas == 0 || kinds.Text(t.after, "spec", "updateStrategy", "type") == "OnDelete" {
+		return nil
+	}
+	template := func(object *unstructured.Unstructured) map[string]any {
+		value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template")
+		return map[string]any{"spec": map[string]any{"template": value}}
+	}
+	return content.Diff(template(t.before), template(t.after), t.shape)
+}
+
+func replicasOf(object *unstructured.Unstructured) (count int64, set bool) {
+	count, set, _ = unstructured.NestedInt64(object.Object, "spec", "replicas")
+	return count, set
+}
+
+// replicasReset is silent about a count that the manifests themselves change.
+func (t transition) replicasReset(own []string) (message string, differences []content.Difference) {
+	if t.before == nil {
+		return "", nil
+	}
+	const path = ".spec.replicas"
+	was, wasSet := replicasOf(t.before)
+	is, isSet := replicasOf(t.after)
+	if !wasSet || !isSet || was == is {
+		return "", nil
+	}
+	differences = []content.Difference{{Path: path, Expected: content.Render(was), Actual: content.Render(is)}}
+	if _, pinned := replicasOf(t.Object); !pinned {
+		return "NEW leaves replicas out, which resets them; hand the field to another manager first", differences
+	}
+	if others := slices.DeleteFunc(ownersOf(t.before, path), func(manager string) bool { return slices.Contains(own, manager) }); len(others) > 0 {
+		return "NEW resets the replicas that " + strings.Join(others, " and ") + " set", differences
+	}
+	return "", nil
+}
