@@ -2,6 +2,7 @@ package memory_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -114,6 +115,26 @@ var _ = Describe("clusters", func() {
 		Expect(err).To(MatchError(context.Canceled))
 	})
 
+	It("let go of a client that cancels a write, which may still be stored", func(ctx SpecContext) {
+		cluster := startMemory()
+		c := callerOf(cluster)
+		writing, cancel := context.WithCancel(ctx)
+		defer cancel()
+		request := c.request(writing, step{Send: "POST $core/services"})
+		body, sender := io.Pipe()
+		request.Body, request.ContentLength = body, -1
+		go func() {
+			_, _ = io.WriteString(sender, `{"metadata": {"name": "a"},`) // returns once the server is reading
+			cancel()
+		}()
+		_, err := c.client.Do(request) //nolint:bodyclose // there is no response
+		Expect(err).To(MatchError(context.Canceled))
+
+		_, err = io.WriteString(sender, `"spec": {"ports": [{"port": 80}]}}`)
+		Expect(errors.Join(err, sender.Close())).To(Succeed())
+		Eventually(ctx, func() int { return c.send(ctx, step{Send: "GET $core/services/a"}).Status }).Should(Equal(200))
+	}, SpecTimeout(time.Minute))
+
 	It("stream changes as they happen", func(ctx SpecContext) {
 		secrets := kubernetes.NewForConfigOrDie(startMemory().Config()).CoreV1().Secrets("default")
 		watcher, err := secrets.Watch(ctx, metav1.ListOptions{})
@@ -138,7 +159,7 @@ var _ = Describe("clusters", func() {
 	It("ignore credentials, at an address where nothing can listen", func(ctx SpecContext) {
 		cluster := startMemory()
 		Expect(cluster.Config().Host).To(Equal("http://127.0.0.1:0"))
-		callerOf(cluster).expect(ctx, step{Send: "GET $core", Headers: map[string]string{"Authorization": "Bearer anything"}, Status: 200})
+		callerOf(cluster).expect(ctx, step{Send: "GET $core", Headers: map[string]string{"Authorization": "Bearer anything"}, Status: 200, Lacks: "not modelled"})
 	})
 })
 
@@ -161,6 +182,12 @@ var _ = Describe("what is not modelled", func() {
 		Entry(nil, "GET /metrics"),
 		Entry(nil, "GET /openid/v1/jwks"),
 	)
+
+	It("includes authentication, which a client that sends an account's token is warned about", func(ctx SpecContext) {
+		c.expect(ctx, step{Send: "POST $core/serviceaccounts", Body: manifest(`{metadata: {name: robot}}`), Status: 201})
+		issued := decode[struct{ Status struct{ Token string } }](c.expect(ctx, step{Send: "POST $core/serviceaccounts/robot/token", Body: object{}}))
+		c.expect(ctx, step{Send: "GET $core", Headers: map[string]string{"Authorization": "Bearer " + issued.Status.Token}, Status: 200, Has: "ran as the administrator"})
+	})
 
 	It("includes the other components' health", func(ctx SpecContext) {
 		c.expect(ctx, step{Send: "GET /api/v1/componentstatuses/scheduler", Status: 200, Has: "not modelled", Lacks: `"True"`})

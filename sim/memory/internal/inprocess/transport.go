@@ -30,7 +30,7 @@ func Listen(base context.Context) *Listener {
 	return l
 }
 
-// Close ends every request and waits for its handler to return.
+// Close ends every read, and waits for every handler to return.
 func (l *Listener) Close() {
 	l.mu.Lock()
 	l.cancel()
@@ -72,6 +72,11 @@ func (t *transport) RoundTrip(sent *http.Request) (*http.Response, error) {
 	}
 	ctx, cancel := context.WithCancel(t.listener.ctx)
 	received := asReceived(ctx, sent, target)
+	if received.Method != http.MethodGet {
+		// A write runs to its end, as it may on any server. Upstream would leave
+		// a cancelled one running in a goroutine that nobody can wait for.
+		received = received.WithContext(context.WithoutCancel(ctx))
+	}
 	w := newWriter(sent, ctx, cancel)
 	go func() {
 		defer t.listener.inFlight.Done()

@@ -31,12 +31,11 @@ const (
 // Upstream keeps these settings in package variables. They are set before any
 // goroutine can read them, and a program's own copy limit is left alone.
 func init() {
+	capabilities.Setup(true, 0) // --allow-privileged
 	if jsonpatch.AccumulatedCopySizeLimit == 0 {
 		jsonpatch.AccumulatedCopySizeLimit = MaxRequestBytes
 	}
 }
-
-var allowPrivileged = sync.OnceFunc(func() { capabilities.Setup(true, 0) })
 
 // equivalents tells admission which resources are views of the same objects.
 // Events span two groups, either of which may be built first.
@@ -69,7 +68,10 @@ func TypeConverter(group string) (managedfields.TypeConverter, error) {
 // Handler serves a built-in resource and its subresources, in every version.
 func Handler(resource schema.GroupResource) (http.Handler, error) {
 	return handlers.get(resource, func() (http.Handler, error) {
-		allowPrivileged()
+		// The first request of a process can build the schemas beside the storage.
+		var schemas sync.WaitGroup
+		defer schemas.Wait()
+		schemas.Go(func() { definitions() })
 		versions, err := apiVersions(resource.Group, func(name string) bool {
 			parent, _, _ := strings.Cut(name, "/")
 			return parent == resource.Resource
@@ -77,6 +79,7 @@ func Handler(resource schema.GroupResource) (http.Handler, error) {
 		if err != nil {
 			return nil, err
 		}
+		namer()
 		converter, err := typeConverter(versions)
 		if err != nil {
 			return nil, err

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -26,6 +28,10 @@ var (
 	apiServer     = &user.DefaultInfo{Name: user.APIServerUser, Groups: []string{user.AllAuthenticated, user.SystemPrivilegedGroup}}
 )
 
+// errTokenIgnored is for a client that sends a JWT, such as a ServiceAccount's,
+// and so is likely to be testing what that account may do.
+var errTokenIgnored = errors.New("authentication is not modelled, so this request ran as the administrator; impersonate the account instead")
+
 type loopbackKey struct{}
 
 func as(caller *user.DefaultInfo) http.Handler {
@@ -33,6 +39,9 @@ func as(caller *user.DefaultInfo) http.Handler {
 		ctx := request.WithUser(admit.Begin(r.Context()), caller)
 		if caller == apiServer {
 			ctx = context.WithValue(ctx, loopbackKey{}, true)
+		}
+		if strings.HasPrefix(r.Header.Get("Authorization"), "Bearer eyJ") {
+			warn(w, errTokenIgnored)
 		}
 		r.Header.Del("Authorization")
 		filtered().ServeHTTP(w, r.WithContext(ctx))

@@ -31,16 +31,16 @@ import (
 
 // A Server is one cluster. Its parts are built when first used.
 type Server struct {
-	db          *store.DB
-	clock       clock.PassiveClock
-	base        context.Context // names this cluster to the shared handlers
-	listener    *inprocess.Listener
-	external    http.RoundTripper
-	loopback    http.RoundTripper
-	stamper     *admit.Stamper
-	definitions *crd.Controller
-	apiServices apiServices
-	lastView    atomic.Pointer[view]
+	db              *store.DB
+	clock           clock.PassiveClock
+	base            context.Context // names this cluster to the shared handlers
+	clients, itself *inprocess.Listener
+	external        http.RoundTripper
+	loopback        http.RoundTripper
+	stamper         *admit.Stamper
+	definitions     *crd.Controller
+	apiServices     apiServices
+	lastView        atomic.Pointer[view]
 
 	informers func() registry.Informers
 	client    func() kubernetes.Interface
@@ -63,8 +63,8 @@ func New(virtual clock.PassiveClock) *Server {
 	s.base = klog.NewContext(context.Background(), klog.Logger{}) // a server's log is no part of its user's
 	s.base = registry.NewContext(store.NewContext(s.base, s.db), registry.NewTenant(s))
 	s.base = context.WithValue(s.base, serverKey{}, s)
-	s.listener = inprocess.Listen(s.base)
-	s.external, s.loopback = s.listener.Transport(as(administrator)), s.listener.Transport(as(apiServer))
+	s.clients, s.itself = inprocess.Listen(s.base), inprocess.Listen(s.base)
+	s.external, s.loopback = s.clients.Transport(as(administrator)), s.itself.Transport(as(apiServer))
 	loopback := registry.LoopbackConfig(s.loopback)
 	s.definitions = crd.NewController(s.db, s.clock, loopback)
 	s.apiServices.informer = store.NewInformer(s.db, registry.APIServiceReader)
@@ -85,7 +85,8 @@ func (s *Server) Config() *rest.Config {
 
 // Close ends every request and waits for it. It may be called again.
 func (s *Server) Close() {
-	s.listener.Close()
+	s.clients.Close()
+	s.itself.Close() // second, since a client's write may need it to finish
 	s.db.Close()
 }
 

@@ -28,6 +28,7 @@ type Options struct {
 // A DB is one cluster's objects and their recent history.
 type DB struct {
 	options Options
+	second  time.Duration // of a time to live
 
 	// mu guards what follows and every table. It is never held across a call
 	// into a registry, since admission reads the store during a write.
@@ -38,7 +39,7 @@ type DB struct {
 
 // NewDB returns a DB that holds only its seeds.
 func NewDB(options Options) *DB {
-	return &DB{options: options, revision: max(options.Revision, 1), tables: map[string]*table{}}
+	return &DB{options: options, second: time.Second, revision: max(options.Revision, 1), tables: map[string]*table{}}
 }
 
 type dbKey struct{}
@@ -118,7 +119,7 @@ func (t *table) swap(key string, expected *record, data []byte, ttl uint64) (uin
 		delete(t.expiries, key)
 	}
 	if ttl > 0 {
-		t.expiries[key] = time.AfterFunc(time.Duration(ttl)*time.Second, func() { t.swap(key, c.after, nil, 0) })
+		t.expiries[key] = time.AfterFunc(time.Duration(ttl)*t.db.second, func() { t.swap(key, c.after, nil, 0) })
 	}
 	t.remember(c)
 	return c.revision, true
