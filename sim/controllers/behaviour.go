@@ -21,7 +21,8 @@ type PodBehaviour struct {
 	// For a claim or a LoadBalancer Service it delays the binding or the address.
 	ReadyAfter time.Duration
 	// Stuck keeps a pod from ever being ready, for a reason such as
-	// ImagePullBackOff, CrashLoopBackOff or Unschedulable. For a claim or a
+	// ImagePullBackOff, CrashLoopBackOff, Unschedulable, or ContainersNotReady
+	// for one that runs and fails its readiness probe. For a claim or a
 	// LoadBalancer Service it prevents the binding or the address.
 	Stuck string
 	// ControllerLag is how long the workload's controller ignores each new
@@ -29,7 +30,8 @@ type PodBehaviour struct {
 	ControllerLag time.Duration
 	// RunFor is how long a pod that runs to an end, as a Job's does, stays ready.
 	RunFor time.Duration
-	// ExitCode is what the containers of such a pod end with.
+	// ExitCode is what the containers of such a pod end with. If it is not zero,
+	// a pod whose restart policy is Always or OnFailure crashes after RunFor.
 	ExitCode int32
 	// TerminateAfter is how long a deleted pod takes to stop, up to its grace period.
 	TerminateAfter time.Duration

@@ -30,6 +30,7 @@ type entry struct {
 
 	queued   bool
 	alarm    *alarm
+	awaited  map[Ref]bool
 	refusals int
 	refusal  string
 
@@ -146,6 +147,9 @@ func (s *Set) forget(e *entry) {
 	e.removed = true
 	s.agenda.clearAlarm(e)
 	s.relate(e, false)
+	for ref := range e.awaited {
+		s.cache.awaiting.file(ref, e, false)
+	}
 	uid := e.obj.GetUID()
 	delete(s.cache.byRef, e.ref)
 	delete(s.cache.byUID, uid)
@@ -178,7 +182,13 @@ func (s *Set) relate(e *entry, present bool) {
 
 // await has e looked at when the object next changes. A Ref with no name stands
 // for any object of its kind, and one with only a namespace for anything in it.
-func (s *Set) await(e *entry, ref Ref) { s.cache.awaiting.file(ref, e, true) }
+func (s *Set) await(e *entry, ref Ref) {
+	if e.awaited == nil {
+		e.awaited = map[Ref]bool{}
+	}
+	e.awaited[ref] = true
+	s.cache.awaiting.file(ref, e, true)
+}
 
 func (s *Set) wakeAwaiting(changed Ref) {
 	if len(s.cache.awaiting) == 0 {
@@ -187,7 +197,10 @@ func (s *Set) wakeAwaiting(changed Ref) {
 	kind := Ref{Group: changed.Group, Kind: changed.Kind}
 	kindHere := Ref{Group: changed.Group, Kind: changed.Kind, Namespace: changed.Namespace}
 	for _, key := range [...]Ref{changed, kind, kindHere, {Namespace: changed.Namespace}} {
-		s.visit(s.cache.awaiting[key])
+		for _, e := range s.cache.awaiting[key] {
+			delete(e.awaited, key)
+			s.agenda.add(e)
+		}
 		delete(s.cache.awaiting, key)
 	}
 }

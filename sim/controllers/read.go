@@ -63,10 +63,10 @@ func send(ctx context.Context, request *rest.Request, builtIn bool, into any) er
 }
 
 // read reports whether the server had anything at the path. A resource that
-// cannot be read at all, such as a review or a broken aggregated API, has nothing.
+// stores no objects, such as an access review, has nothing.
 func (s *Set) read(ctx context.Context, path string, builtIn bool, into any) (bool, error) {
 	err := send(ctx, s.client.Get().AbsPath(path), builtIn, into)
-	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) || !builtIn && apierrors.IsServiceUnavailable(err) {
+	if apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
 		return false, nil
 	}
 	if err != nil {
@@ -163,16 +163,23 @@ func (s *Set) list(ctx context.Context, r *resource, namespace string) ([]metav1
 	return items, nil
 }
 
-// everyOne gives all objects of a cluster-scoped kind. The first call lists
-// them, since such things as nodes are often made before the controllers are.
+// listOnce reads a cluster-scoped resource in full the first time that it is
+// needed, since such things as nodes are often made before the controllers are.
+func (s *Set) listOnce(ctx context.Context, r *resource) error {
+	if s.served.listed[r] {
+		return nil
+	}
+	err := s.fetchAll(ctx, r, "", s.now)
+	s.served.listed[r] = err == nil
+	return err
+}
+
+// everyOne gives all objects of a cluster-scoped kind, by name.
 func everyOne[T metav1.Object](ctx context.Context, s *Set) ([]T, error) {
 	var none T
 	r := resourceOf(none)
-	if !s.served.listed[r] {
-		if err := s.fetchAll(ctx, r, "", s.now); err != nil {
-			return nil, err
-		}
-		s.served.listed[r] = true
+	if err := s.listOnce(ctx, r); err != nil {
+		return nil, err
 	}
 	all := objects[T](s.cache.byKind[r.ref("", "")])
 	slices.SortFunc(all, func(a, b T) int { return cmp.Compare(a.GetName(), b.GetName()) })

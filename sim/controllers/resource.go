@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -170,7 +171,8 @@ func (s *Set) discoverAll(ctx context.Context) ([]*resource, error) {
 	var all []*resource
 	for _, group := range append(groups.Groups, coreGroup()) {
 		found, err := s.discoverGroup(ctx, group)
-		if err != nil {
+		// An aggregated API with no server behind it must not stop everything else.
+		if err != nil && !apierrors.IsServiceUnavailable(err) {
 			return nil, err
 		}
 		all = append(all, found...)

@@ -97,12 +97,12 @@ func (s *Set) recordTemplate(ctx context.Context, owner *entry, selector *metav1
 	return lineage{all: append(all, latest), latest: latest, collisions: collisions}, err
 }
 
-// pruneRevisions keeps the revisions in use, as named by their pods' label, and limit more.
+// pruneRevisions keeps the revisions in use, and limit more. A negative limit keeps all.
 func (s *Set) pruneRevisions(ctx context.Context, l lineage, limit int32, inUse func(*appsv1.ControllerRevision) bool) error {
-	unused := filter(l.all, func(revision *appsv1.ControllerRevision) bool { return revision != l.latest && !inUse(revision) })
 	if limit < 0 {
 		return nil
 	}
+	unused := filter(l.all, func(revision *appsv1.ControllerRevision) bool { return revision != l.latest && !inUse(revision) })
 	return deleteAll(ctx, s, unused[:max(0, len(unused)-int(limit))]...)
 }
 

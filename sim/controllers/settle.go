@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
@@ -82,19 +83,21 @@ func (s *Set) work(ctx context.Context, faults *[]error) error {
 			s.agenda.abandon()
 			return fmt.Errorf("%w: still busy with %s after %d steps", ErrRestless, e.ref, allowed)
 		}
-		var refused *refusal
 		var unanswered *noAnswer
 		switch err := s.step(ctx, e); {
 		case err == nil:
 			e.refusals, e.refusal = 0, ""
 		case errors.Is(err, errStale):
 			s.agenda.add(e)
-		case errors.As(err, &refused):
-			s.retryLater(e, refused)
+		case refused(err):
+			s.retryLater(e, err)
 		case errors.As(err, &unanswered):
 			s.agenda.add(e)
 			return fmt.Errorf("%s: %w", e.ref, err)
 		default:
+			if reason := apierrors.ReasonForError(err); reason != metav1.StatusReasonUnknown && reason != metav1.StatusReasonInvalid {
+				s.retryLater(e, err) // The server may do better next time.
+			}
 			*faults = append(*faults, fmt.Errorf("%s: %w", e.ref, err))
 		}
 	}
@@ -150,7 +153,7 @@ func (s *Set) step(ctx context.Context, e *entry) error {
 }
 
 // retryLater backs off, but tries at once when something that commonly refuses pods changes.
-func (s *Set) retryLater(e *entry, why *refusal) {
+func (s *Set) retryLater(e *entry, why error) {
 	e.refusals++
 	e.refusal = why.Error()
 	s.agenda.setAlarm(e, s.now.Add(backoff(firstRetry, lastRetry, e.refusals)))

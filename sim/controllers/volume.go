@@ -47,7 +47,7 @@ func (s *Set) syncClaim(ctx context.Context, e *entry, claim *corev1.PersistentV
 		return err
 	}
 	if changed {
-		bound.Spec.ClaimRef.ResourceVersion = ""
+		bound.Spec.ClaimRef.ResourceVersion = "" // Nothing reads it, and it differs between backends.
 		if _, err := update(ctx, s, bound); err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func provisioned(name string, claim *corev1.PersistentVolumeClaim, class *storag
 
 // reportClaim keeps a bound claim's status true to its volume, and grows the volume when asked to.
 func (s *Set) reportClaim(ctx context.Context, e *entry, stored *corev1.PersistentVolumeClaim, inUse bool) error {
-	if _, err := everyOne[*corev1.PersistentVolume](ctx, s); err != nil {
+	if err := s.listOnce(ctx, volumes); err != nil {
 		return err
 	}
 	s.await(e, volumes.ref("", stored.Spec.VolumeName))
