@@ -34,7 +34,7 @@ var _ = Describe("applying", func() {
 			Expect(managers(configMap("a", "{}"))).To(ConsistOf(HavePrefix(manager + "/")))
 		})
 
-		It("stores nothing when an apply is repeated", func() {
+		It("changes nothing when an apply is repeated", func() {
 			objects := []object{
 				statefulSet(), job(), claim("1024Mi"), roleBinding("reader"), configMap("empty", "{}"), configMap("null", "{key: null}"),
 				deployment(container(`resources: {limits: {cpu: 2000m}}, ports: [{containerPort: 80}]`)),
