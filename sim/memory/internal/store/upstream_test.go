@@ -183,7 +183,6 @@ func TestUpstream(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			pods := newPods(t)
 			switch name {
 			case "Get": // gives its object a second to live, which a busy machine outlasts
