@@ -1,5 +1,6 @@
 GO ?= go
 GOLANGCI_LINT_VERSION := v2.12.2
+ACTIONLINT_VERSION := v1.7.12
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 # Leaving out debug information halves the time to link a binary that holds an API server.
@@ -32,6 +33,7 @@ lint: $(GOLANGCI_LINT)
 	$(GO) build ./...
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
+	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION) docs/examples/github-actions.yaml
 
 ## tidy-check: fail if go.mod or go.sum is not tidy
 tidy-check:

@@ -13,5 +13,6 @@ steps:
   - edit: {object: ConfigMap/settings, manager: backup, after: 20s, patch: {metadata: {finalizers: null}}}
   - apply: {files: [../manifests/settings.yaml]}
     expect:
+      outcomes: {ConfigMap/settings: recreated}
       objects:
         ConfigMap/settings: {cel: [object.metadata.uid != before.metadata.uid]}

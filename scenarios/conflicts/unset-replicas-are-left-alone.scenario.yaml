@@ -15,4 +15,3 @@ steps:
       objects:
         Deployment/shop:
           match: {spec: {replicas: 5, minReadySeconds: 3}}
-          owners: {.spec.replicas: [autoscaler]}

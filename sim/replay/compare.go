@@ -31,16 +31,29 @@ type objectView struct {
 var (
 	uidPattern  = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	timePattern = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| \+0000 UTC)`)
+	// allocatedPattern is a cluster IP, a node port, or a resourceVersion, in an error's message.
+	allocatedPattern = regexp.MustCompile(`\b(10\.0\.0\.\d+|3[0-2]\d{3}|(?i:resourceVersion)[^\d]{1,30}\d+)\b`)
 )
 
-// generated replaces generated values with what they stand for.
-type generated struct {
-	uids      map[string]string
-	allocated *strings.Replacer
+// generated names each UID by its object.
+type generated map[string]string
+
+func generatedIn(objects snapshot) generated {
+	names := generated{}
+	// A volume is named after its claim's UID, so names that hold one come second.
+	for _, holdsUID := range []bool{false, true} {
+		for object, live := range objects {
+			if live != nil && uidPattern.MatchString(object.Name) == holdsUID {
+				names[string(live.GetUID())] = "(UID of " + names.text(object.String()) + ")"
+			}
+		}
+	}
+	return names
 }
 
+// text replaces generated values with what they stand for.
 func (g generated) text(text string) string {
-	text = uidPattern.ReplaceAllStringFunc(text, func(uid string) string { return cmp.Or(g.uids[uid], "(a UID)") })
+	text = uidPattern.ReplaceAllStringFunc(text, func(uid string) string { return cmp.Or(g[uid], "(a UID)") })
 	return timePattern.ReplaceAllString(text, "(a time)")
 }
 
@@ -49,18 +62,14 @@ func (s *stage) view(record reports.Step) view {
 	if s.world == nil {
 		return seen
 	}
-	values := generated{uids: map[string]string{}}
-	var allocated []string
-	for object, live := range s.world.objects {
-		if live != nil {
-			values.uids[string(live.GetUID())] = "(UID of " + uidPattern.ReplaceAllString(object.String(), "…") + ")"
-			s.unpinned(live.DeepCopy(), func(value string) { allocated = append(allocated, value, "(allocated)") })
+	values := generatedIn(s.world.objects)
+	for _, object := range sortedIDs(s.world.objects) {
+		live, name := s.world.objects[object], values.text(object.String())
+		if _, taken := seen.objects[name]; taken {
+			name += " of " + object.Group
 		}
-	}
-	values.allocated = strings.NewReplacer(allocated...)
-	for object, live := range s.world.objects {
 		if live != nil && !s.isBookkeeping(object) {
-			seen.objects[values.text(object.String())] = s.objectView(live, values)
+			seen.objects[name] = s.objectView(live, values)
 		}
 	}
 	for object, outcome := range record.Outcomes {
@@ -68,10 +77,10 @@ func (s *stage) view(record reports.Step) view {
 	}
 	for _, refusal := range record.Errors {
 		// Validation walks maps, so one server lists the same causes in any order.
-		words := strings.FieldsFunc(values.allocated.Replace(values.text(refusal.Message)), func(r rune) bool { return strings.ContainsRune(" \n,[]", r) })
+		words := strings.FieldsFunc(allocatedPattern.ReplaceAllString(values.text(refusal.Message), "(allocated)"), func(r rune) bool { return strings.ContainsRune(" \n,[]", r) })
 		slices.Sort(words)
 		seen.facts["error of "+cmp.Or(refusal.Object, "the step")] = fact{
-			fmt.Sprint(refusal.Class, refusal.Fields, refusal.Conflicts, words), refusal.Class + ": " + refusal.Message,
+			fmt.Sprint(refusal.Class, refusal.Fields, refusal.Conflicts, words), fmt.Sprintf("%s %s: %s", refusal.Class, refusal.Fields, refusal.Message),
 		}
 	}
 	if record.Wait != nil {
@@ -98,13 +107,13 @@ func (s *stage) objectView(live *unstructured.Unstructured, values generated) ob
 	live = live.DeepCopy()
 	live.SetResourceVersion("")
 	live.SetManagedFields(nil)
-	s.unpinned(live, func(string) {})
+	s.blankAllocated(live)
 	s.keep(kubejson.Unmarshal([]byte(values.text(content.Render(live.Object))), &seen.content))
 	return seen
 }
 
-// unpinned blanks the addresses and ports that the server chose for a Service, and passes on each.
-func (s *stage) unpinned(service *unstructured.Unstructured, found func(value string)) {
+// blankAllocated blanks the addresses and ports that the server chose for a Service.
+func (s *stage) blankAllocated(service *unstructured.Unstructured) {
 	if service.GetAPIVersion() != "v1" || service.GetKind() != "Service" {
 		return
 	}
@@ -117,13 +126,11 @@ func (s *stage) unpinned(service *unstructured.Unstructured, found func(value st
 	eachNodePort(service, func(fields map[string]any, key string, port int64) {
 		if !strings.Contains(asked.String(), fmt.Sprintf(`%q:%d`, key, port)) {
 			fields[key] = "(allocated)"
-			found(fmt.Sprint(port))
 		}
 	})
 	spec, _ := service.Object["spec"].(map[string]any)
 	if address, _ := spec["clusterIP"].(string); address != "" && !strings.Contains(asked.String(), `"`+address+`"`) && address != "None" {
 		spec["clusterIP"], spec["clusterIPs"] = "(allocated)", "(allocated)"
-		found(`"` + address + `"`)
 	}
 }
 

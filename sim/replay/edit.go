@@ -54,8 +54,8 @@ func (s *stage) editAside(ctx context.Context, edit scenario.Edit, line int) err
 	if status != nil {
 		s.report(reports.Mismatch{Check: "edit", Line: line, Object: target.String(), Expected: "no error", Actual: status.Message})
 	}
-	if !s.current.written[target] {
-		// The subject has yet to touch the object, so this is how it finds it.
+	if found := s.current.before[target]; !s.current.written[target] && (found == nil || found.GetDeletionTimestamp() == nil) {
+		// The subject has yet to touch the object, so this is how it finds it. One that was dying is what it waited on.
 		err = s.world.read(ctx, target)
 		s.current.before[target] = s.world.objects[target]
 	}

@@ -31,7 +31,7 @@ func (e *evidence) change() scenario.Outcome {
 	switch {
 	case !e.written:
 		return scenario.Unchanged
-	case e.deleted && (e.after == nil || e.after.GetDeletionTimestamp() != nil), e.deleted && e.manifest == nil:
+	case e.deleted && (e.after == nil || e.after.GetDeletionTimestamp() != nil):
 		return scenario.Removed
 	case e.before == nil:
 		return scenario.Created

@@ -17,7 +17,21 @@ import (
 // An id is an object's identity in a cluster. Its fields are those of controllers.Ref.
 type id struct{ Group, Kind, Namespace, Name string }
 
-func (i id) String() string { return i.ref("").String() }
+// String adds the group to a custom kind that could be taken for a built-in one.
+func (i id) String() string {
+	if !isBuiltin(i.Group) && builtinKindNames()[i.Kind] {
+		i.Kind += "." + i.Group
+	}
+	return i.ref("").String()
+}
+
+var builtinKindNames = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for kind := range scheme.Scheme.AllKnownTypes() {
+		names[kind.Kind] = true
+	}
+	return names
+})
 
 func (i id) ref(version string) scenario.Ref {
 	return scenario.Ref{GroupVersionKind: schema.GroupVersionKind{Group: i.Group, Version: version, Kind: i.Kind}, Namespace: i.Namespace, Name: i.Name}

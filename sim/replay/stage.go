@@ -149,7 +149,7 @@ func (s *stage) do(ctx context.Context, step scenario.Step) (err error) {
 	case step.Apply != nil:
 		return s.apply(ctx, step.Apply)
 	case step.Wait != nil:
-		err = s.wait(ctx, step.Wait)
+		return s.wait(ctx, step.Wait)
 	case step.Edit != nil:
 		err = s.editStep(ctx, *step.Edit)
 	case step.Advance != nil:

@@ -76,7 +76,43 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 		paced.discount(given)
 	}
 	w.judge(given)
+	if err := s.settle(ctx); err != nil {
+		return err
+	}
+	s.expectObjects()
+	return w.seeThrough(ctx, request.Timeout)
+}
+
+// seeThrough lets a rollout that was called ready too early run on, so that the
+// report can show by how much. It does so only if nobody will look at the cluster again.
+func (w *witness) seeThrough(ctx context.Context, timeout time.Duration) error {
+	record := w.current.record.Wait
+	if record.Grade != "early" || !w.enforces(scenario.NoEarlyReady) || w.options.KeepGoing || w.options.Inspect != nil {
+		return nil
+	}
+	for w.truth == controllers.Progressing {
+		at, due := w.timeline.next()
+		if !due || at.Sub(w.began) > timeout {
+			break
+		}
+		if err := w.timeline.advance(ctx, at.Sub(w.timeline.Now())); err != nil {
+			return err
+		}
+	}
+	w.chart(record)
 	return nil
+}
+
+func (w *witness) chart(record *reports.Wait) {
+	if w.truth != controllers.Progressing {
+		record.TruthSeconds = new(w.since.Seconds())
+	}
+	record.Rollouts = nil
+	for _, rollout := range w.rollouts {
+		if rollout.Object != "" {
+			record.Rollouts = append(record.Rollouts, rollout)
+		}
+	}
 }
 
 func (w *witness) look(ctx context.Context) error {
@@ -142,14 +178,7 @@ func (w *witness) judge(given answer) {
 	if given.word != nil {
 		record.Reason = given.word.Error()
 	}
-	if w.truth != controllers.Progressing {
-		record.TruthSeconds = new(w.since.Seconds())
-	}
-	for _, rollout := range w.rollouts {
-		if rollout.Object != "" {
-			record.Rollouts = append(record.Rollouts, rollout)
-		}
-	}
+	w.chart(record)
 	w.current.record.Wait = record
 
 	var expected []string
