@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Leaving out debug information halves the time to link a binary that holds an API server.
 TEST_FLAGS := -ldflags='-s -w' -timeout 40m
 
-.PHONY: build catalogue setup test bench lint tidy-check
+.PHONY: dist consumer-check build catalogue setup test peers matrix bench lint tidy-check
 
 ## build: bin/applysim
 build:
@@ -23,21 +23,48 @@ setup: build
 ## test: every test, on both backends; a missing binary is a failure
 test: setup
 	APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./...
+	$(MAKE) peers
+
+## peers: the tests of cases/peers, which is a module of its own
+peers:
+	$(GO) -C cases/peers test $(TEST_FLAGS) ./...
+
+## matrix: docs/conformance.md, with every journal in bin/matrix.json; BACKEND=envtest uses the real server
+BACKEND ?= memory
+matrix: setup
+	$(GO) -C cases/peers build -ldflags='-s -w' -o '$(CURDIR)/bin/matrix' ./matrix
+	bin/matrix -backend $(BACKEND) -page docs/conformance.md -json bin/matrix.json
 
 ## bench: the figures of docs/performance.md
 bench: setup
 	APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./cases/bench -run '^$$' -bench . -benchtime 1x
+
+## dist: binaries for Linux, macOS and Windows in dist/; each platform compiles Kubernetes anew
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist:
+	@set -e; for platform in $(PLATFORMS); do \
+		echo "building $$platform"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} \
+			$(GO) build -trimpath -ldflags='-s -w' -o "dist/$${platform%/*}-$${platform#*/}/" ./cmd/applysim; \
+	done
+
+## consumer-check: a separate module can import us, with no replace of any Kubernetes module
+consumer-check:
+	GO='$(GO)' .ci/consumer
 
 ## lint: the compiler's type check, go vet and golangci-lint, on tests too
 lint: $(GOLANGCI_LINT)
 	$(GO) build ./...
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
+	$(GO) -C cases/peers vet ./...
+	cd cases/peers && '$(CURDIR)/$(GOLANGCI_LINT)' run ./...
 	$(GO) run github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION) docs/examples/github-actions.yaml
 
 ## tidy-check: fail if go.mod or go.sum is not tidy
 tidy-check:
 	$(GO) mod tidy -diff
+	$(GO) -C cases/peers mod tidy -diff
 
 $(GOLANGCI_LINT):
 	GOBIN='$(CURDIR)/$(@D)' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

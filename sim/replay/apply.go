@@ -172,7 +172,7 @@ func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Cla
 		return err
 	}
 	decideOutcomes(result.objects, stepFacts{failed: result.word != nil, dryRun: result.DryRun, mayRecreate: func(e *evidence) bool {
-		if replacementOf(e.manifest, result.strategy) == scenario.ForceReplace {
+		if replacementOf(e.manifest, result.strategy) == scenario.ForceReplace && e.claim != scenario.Configured {
 			return true
 		}
 		foreseen, failure := s.foreseeFailure(ctx, result, e)

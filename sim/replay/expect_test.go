@@ -70,6 +70,20 @@ var _ = Describe("expectations", func() {
 				"\n  expect: {error: {class: too-large}}"),
 	)
 
+	It("hold a dry run's plan to what the real apply would do", func(ctx SpecContext) {
+		const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, labels: {v: %s}}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+		Expect(complaints(play(ctx, subject.Builtin(),
+			"apply: {objects: ["+fmt.Sprintf(claim, "a")+"]}",
+			"apply: {dryRun: true, strategy: force-replace, objects: ["+fmt.Sprintf(claim, "b")+"]}\n  expect: {outcomes: {PersistentVolumeClaim/data: configured}}",
+			"apply: {dryRun: true, createNamespace: true, files: [shop.yaml], overlay: {Deployment/shop: {metadata: {namespace: new}, spec: {replicas: -1}}}}"+
+				"\n  expect: {errors: {Deployment/new/shop: {}}}",
+			applyTheme,
+			"edit: {object: ConfigMap/theme, patch: {metadata: {finalizers: [a.example/b]}}}",
+			"edit: {delete: ConfigMap/theme}",
+			strings.Replace(applyTheme, "{", "{dryRun: true, ", 1)+"\n  expect: {outcomes: {ConfigMap/theme: recreated}}",
+		))).To(BeEmpty())
+	})
+
 	It("tells an immutable edit from an invalid one", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), applyShop,
 			"edit: {object: Deployment/shop, patch: {spec: {replicas: -1}}}\n  expect: {error: {class: invalid, fields: [.spec.replicas]}}",

@@ -117,6 +117,9 @@ func outcomeOf(e *evidence, step stepFacts) scenario.Outcome {
 	missing := e.manifest != nil && len(e.unstored) > 0
 	untouched := !e.written && (!step.dryRun || len(e.writes) == 0)
 	switch {
+	case e.manifest == nil && e.before == nil && !e.written && e.claim == "" && step.dryRun:
+		// A stand-in that the subject tried in place of one of the step's objects.
+		return change
 	case !step.failed && missing && untouched && !step.dryRun:
 		return scenario.Skipped
 	case e.claim == scenario.Skipped && !e.written && (step.failed || e.manifest == nil) && !e.hasRefusedRealWrite():
@@ -158,6 +161,8 @@ func plannedChange(e *evidence, step stepFacts) scenario.Outcome {
 		return scenario.Unchanged
 	case e.before == nil:
 		return scenario.Created
+	case e.before.GetDeletionTimestamp() != nil:
+		return scenario.Recreated
 	case !differs:
 		return scenario.Unchanged
 	case step.mayRecreate(e):

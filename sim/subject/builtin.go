@@ -3,6 +3,8 @@ package subject
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,13 +18,26 @@ import (
 // Builtin is this project's own applier, merge and waiter. It claims every feature.
 func Builtin() Subject {
 	builtin := Subject{
-		Name: "builtin", FieldManager: "applysim",
+		Name: "builtin", Version: ownVersion(), FieldManager: "applysim",
 		Applier: ApplierFunc(builtinApply), Merger: MergerFunc(builtinMerge), Waiter: WaiterFunc(builtinWait),
 	}
 	for _, feature := range scenario.Feature("").Choices() {
 		builtin.Features = append(builtin.Features, scenario.Feature(feature))
 	}
 	return builtin
+}
+
+// ownVersion is this module's, whether it is the program or a dependency of it.
+func ownVersion() string {
+	const module = "github.com/applysim/applysim"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, each := range append(build.Deps, &build.Main) {
+			if each.Path == module && each.Replace == nil && strings.HasPrefix(each.Version, "v") {
+				return each.Version
+			}
+		}
+	}
+	return "development"
 }
 
 func builtinApply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
@@ -33,13 +48,13 @@ func builtinApply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
 	options := applier.Options{
 		Namespace: request.Namespace, CreateNamespace: request.CreateNamespace,
 		Force: request.Force, RecreateImmutable: request.Recreate, AllowDataLoss: request.AllowDataLoss,
-		Prune: request.Prune, DryRun: request.DryRun,
+		Prune: request.Prune, DryRun: request.DryRun, Inventory: applier.Inventory{Name: request.Inventory},
 	}
 	var results applier.Results
 	if request.Strategy == scenario.Reconcile {
 		results, err = tool.Reconcile(ctx, request.Owner, applier.Objects(request.Objects), applier.ReconcileOptions{Options: options})
 	} else {
-		options.Strategy, options.Inventory.Name = applier.Strategy(request.Strategy), request.Inventory
+		options.Strategy = applier.Strategy(request.Strategy)
 		results, err = tool.Apply(ctx, applier.Objects(request.Objects), options)
 	}
 	claims := make([]Claim, len(results))
