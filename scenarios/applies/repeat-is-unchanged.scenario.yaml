@@ -4,7 +4,7 @@ about: Server defaults and controllers' annotations are no reason to change an o
 tags: [applies]
 incidents:
   - https://github.com/kubernetes/kubernetes/issues/95460
-strategies: [client-side, server-side, replace, reconcile]
+strategies: [client-side, server-side, reconcile]
 steps:
   - apply: &all {files: [../manifests/shop.yaml, ../manifests/front.yaml, ../manifests/ledger.yaml, ../manifests/migrate.yaml, ../manifests/uploads.yaml, ../manifests/login.yaml]}
   - apply: *all

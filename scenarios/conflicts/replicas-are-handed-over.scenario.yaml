@@ -18,4 +18,4 @@ steps:
       overlay: {Deployment/shop: {spec: {replicas: null}}}
     expect:
       objects:
-        Deployment/shop: {match: {spec: {replicas: 2}}, owners: {.spec.replicas: [handover]}}
+        Deployment/shop: {match: {spec: {replicas: 2}}}

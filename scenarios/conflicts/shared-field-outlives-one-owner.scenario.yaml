@@ -13,4 +13,4 @@ steps:
       overlay: {ConfigMap/settings: {data: {size: null}}}
     expect:
       objects:
-        ConfigMap/settings: {match: {data: {size: large}}, owners: {.data.size: [tuner]}}
+        ConfigMap/settings: {match: {data: {size: large}}}

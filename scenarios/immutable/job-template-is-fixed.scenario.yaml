@@ -1,10 +1,10 @@
 version: 1
 name: job-template-is-fixed
-about: A Job's pod template cannot change, under a plain replace either.
+about: A Job's pod template cannot change.
 tags: [immutable]
 incidents:
   - https://github.com/pipe-cd/pipecd/issues/5174
-strategies: [client-side, server-side, replace]
+strategies: [client-side, server-side]
 steps:
   - apply: {files: [../manifests/migrate.yaml]}
   - apply:

@@ -4,6 +4,7 @@ about: An object that moves to another namespace is pruned from the first.
 level: optional
 tags: [pruning]
 strategies: [client-side, server-side]
+needs: [prune-across-namespaces]
 steps:
   - edit: {create: {apiVersion: v1, kind: Namespace, metadata: {name: staging}}}
   - apply: {files: [../manifests/settings.yaml]}

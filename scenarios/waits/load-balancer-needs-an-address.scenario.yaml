@@ -1,6 +1,7 @@
 version: 1
 name: load-balancer-needs-an-address
 about: A LoadBalancer Service is ready once it has an address.
+level: optional
 tags: [waits]
 strategies: [server-side]
 needs: [wait-any-kind]

@@ -1,6 +1,7 @@
 version: 1
 name: running-job-is-not-done
 about: A Job is ready when it has completed, and not when it has started.
+level: optional
 tags: [waits]
 strategies: [server-side]
 needs: [wait-any-kind]

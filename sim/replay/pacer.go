@@ -15,7 +15,6 @@ import (
 
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/process"
-	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/subject"
 )
 
@@ -62,6 +61,8 @@ type shownState struct {
 // sight is what the waiter's requests tell of it. States count from 1.
 type sight struct {
 	state int
+	// moving says that the cluster is on its way to the next state.
+	moving bool
 	// seen is the last state in which a good read of a waited-for kind began, or 0 since one went wrong.
 	seen int
 	// known is the last state of which any read can have told anything.
@@ -73,6 +74,13 @@ type sight struct {
 }
 
 func (s sight) sees() bool { return s.seen == s.state || s.watches > 0 }
+
+// learn gives the waiter the benefit of the doubt while the cluster moves.
+func (s *sight) learn() {
+	if s.known = s.state; s.moving {
+		s.known++
+	}
+}
 
 func newPacer(ctx context.Context, w *witness, timeout time.Duration) *pacer {
 	p := &pacer{witness: w, deadline: w.began.Add(timeout)}
@@ -104,11 +112,7 @@ func (p *pacer) show(ctx context.Context) {
 		versions.WriteByte(' ')
 	}
 	p.states = append(p.states, shownState{p.truth, p.reason, p.since, versions.String()})
-	p.note(func(s *sight) {
-		if s.state++; s.anyWatches > 0 {
-			s.known = s.state
-		}
-	})
+	p.note(func(s *sight) { s.state, s.moving = s.state+1, false })
 }
 
 // lead returns when the waiter has nothing more to wait for.
@@ -135,7 +139,11 @@ func (p *pacer) lead(ctx, running context.Context) {
 		}
 		p.whileRunning(running, func() {
 			at, more := p.nextStop()
-			p.note(func(s *sight) { s.delivered = false })
+			p.note(func(s *sight) {
+				if s.moving, s.delivered = true, false; s.anyWatches > 0 {
+					s.learn()
+				}
+			})
 			p.keep(p.timeline.advance(ctx, at.Sub(p.timeline.Now())))
 			p.show(ctx)
 			last = !more
@@ -211,7 +219,7 @@ func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	}
 	t.note(func(s *sight) {
 		if good {
-			s.known = s.state
+			s.learn()
 		}
 		if waitedFor && good && info.Verb != "watch" {
 			s.seen = max(s.seen, began)
@@ -255,31 +263,4 @@ func (w pacedWatch) Read(buffer []byte) (int, error) {
 func (w pacedWatch) Close() error {
 	w.ended()
 	return w.ReadCloser.Close()
-}
-
-// finishDeletions lets time run for an applier that keeps its own clock, when it looks to see whether an object has gone.
-func (s *stage) finishDeletions(ctx context.Context, read journal.Entry) error {
-	if s.current.Apply == nil {
-		return nil
-	}
-	for _, object := range sortedIDs(s.current.before) {
-		before := s.current.before[object]
-		if going := s.current.deleted[object] || before != nil && before.GetDeletionTimestamp() != nil; !going || !s.world.concerns(read.Action, object) {
-			continue
-		}
-		for {
-			at, due := s.timeline.next()
-			live, err := s.world.get(ctx, object.ref(s.world.versions[object]))
-			if err != nil {
-				return err
-			}
-			if !due || live == nil || live.GetDeletionTimestamp() == nil {
-				break
-			}
-			if err := s.timeline.advance(ctx, at.Sub(s.timeline.Now())); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

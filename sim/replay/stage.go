@@ -58,6 +58,8 @@ type currentStep struct {
 	// written is what the subject has stored or deleted, and deleted only the latter.
 	written, deleted map[id]bool
 	entries          []journal.Entry
+	// looks counts the subject's reads of each object that is being deleted.
+	looks map[id]int
 	// fault is the first failure of the harness in a place that cannot return one.
 	fault error
 }
@@ -121,7 +123,7 @@ func (s *stage) play(ctx context.Context, step scenario.Step, record *reports.St
 			err = fmt.Errorf("the harness panicked: %v\n%s", value, debug.Stack())
 		}
 	}()
-	s.current = currentStep{Step: step, record: record, written: map[id]bool{}, deleted: map[id]bool{}}
+	s.current = currentStep{Step: step, record: record, written: map[id]bool{}, deleted: map[id]bool{}, looks: map[id]int{}}
 	if step.Merge != nil {
 		return s.merge(ctx, step.Merge)
 	}

@@ -35,6 +35,8 @@ const (
 	FeatureAdopt Feature = "adopt"
 	// FeatureConflicts is refusing, unless forced, to take a field that another manager holds.
 	FeatureConflicts Feature = "conflicts"
+	// FeaturePruneAcrossNamespaces is pruning a set whose objects are in several namespaces.
+	FeaturePruneAcrossNamespaces Feature = "prune-across-namespaces"
 	// FeatureCustomResources is applying definitions and their objects.
 	FeatureCustomResources Feature = "custom-resources"
 	// FeatureWaitAnyKind is waiting for more than Deployments, StatefulSets and DaemonSets.
@@ -47,7 +49,7 @@ func (Feature) Choices() []string {
 		FeatureForce, FeatureRecreate, FeaturePrune, FeatureDryRun, FeatureCreateNamespace,
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,
-		FeatureAdopt, FeatureConflicts, FeatureCustomResources, FeatureWaitAnyKind)...)
+		FeatureAdopt, FeatureConflicts, FeaturePruneAcrossNamespaces, FeatureCustomResources, FeatureWaitAnyKind)...)
 }
 
 // Features lists what a subject needs for this step when the scenario runs with the given strategy.

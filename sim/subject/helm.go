@@ -34,6 +34,7 @@ func Helm(ctx context.Context) (Subject, error) {
 			scenario.Feature(scenario.ClientSide), scenario.Feature(scenario.ServerSide), scenario.Feature(scenario.Replace),
 			scenario.FeatureForce, scenario.FeaturePrune, scenario.FeatureDryRun, scenario.FeatureReason, scenario.FeatureOrdering,
 			scenario.FeatureAdopt, scenario.FeatureConflicts, scenario.FeatureCustomResources, scenario.FeatureWaitAnyKind,
+			scenario.FeaturePruneAcrossNamespaces,
 		},
 		Bookkeeping: matching("Secret/sh.helm.release.v1.*"),
 	}, nil
@@ -93,7 +94,7 @@ func (h helm) Apply(ctx context.Context, request ApplyRequest) ([]Claim, error) 
 		// Helm deletes whatever leaves the chart.
 		objects = slices.Concat(request.Earlier, objects)
 	}
-	return nil, h.run(ctx, launcher{}, request.Cluster, args, objects)
+	return nil, h.run(ctx, request.Cluster, args, objects)
 }
 
 // Wait reaches Helm's waiter, which has no command of its own, through an
@@ -105,15 +106,15 @@ func (h helm) Wait(ctx context.Context, request WaitRequest) error {
 	request.Config = rest.CopyConfig(request.Config)
 	request.Config.Wrap(new(pretendInstall).wrap)
 	args := []string{"install", "--wait", "--wait-for-jobs", "--timeout=1h", "--skip-crds", "--disable-openapi-validation"}
-	return h.run(ctx, launcher{env: map[string]string{"HELM_DRIVER": "memory"}}, request.Cluster, args, manifestsOf(request.Objects))
+	return h.run(ctx, request.Cluster, args, manifestsOf(request.Objects))
 }
 
-func (h helm) run(ctx context.Context, l launcher, cluster Cluster, args []string, objects []*unstructured.Unstructured) error {
+func (h helm) run(ctx context.Context, cluster Cluster, args []string, objects []*unstructured.Unstructured) error {
 	files, err := chartOf(objects)
 	if err != nil {
 		return &HarnessError{err}
 	}
-	return l.within(cluster.Config, func(box sandbox) error {
+	return launcher{}.within(cluster.Config, func(box sandbox) error {
 		for name, content := range files {
 			if err := box.write(chartFolder+"/"+name, content); err != nil {
 				return err

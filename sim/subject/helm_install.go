@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 )
@@ -26,6 +28,8 @@ func (p *pretendInstall) wrap(cluster http.RoundTripper) http.RoundTripper {
 		info, err := requestParser.NewRequestInfo(r)
 		switch {
 		case err != nil || !info.IsResourceRequest:
+		case info.Verb == "list" && strings.Contains(r.URL.Query().Get("labelSelector"), "owner=helm"):
+			return reply(r, http.StatusOK, []byte(`{"kind":"SecretList","apiVersion":"v1"}`)), nil
 		case info.Verb == "list" || info.Verb == "watch":
 			p.waiting.Store(true)
 		case r.Method != http.MethodGet:
@@ -47,12 +51,16 @@ func echo(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reply(r, http.StatusOK, body), nil
+	response := reply(r, http.StatusOK, body)
+	if r.Header.Get("Content-Type") == runtime.ContentTypeProtobuf {
+		response.Header.Set("Content-Type", runtime.ContentTypeProtobuf)
+	}
+	return response, nil
 }
 
 func reply(r *http.Request, code int, body []byte) *http.Response {
 	return &http.Response{
-		StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}},
+		StatusCode: code, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}},
 		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)), Request: r,
 	}
 }

@@ -15,7 +15,8 @@ strategies:
     apply: [kubectl, apply, -f, "{manifest}", "--field-manager={fieldManager}"]
     options:
       force: [--overwrite]
-      recreate: [--force]
+      # Without a timeout, it does not wait for the old object to go.
+      recreate: [--force, --timeout=30s]
       prune: &prune [--prune, "--applyset={inventory}", "--namespace={namespace}"]
       dry-run: [--dry-run=server]
   server-side:

@@ -1,0 +1,154 @@
+// Matrix replays the catalogue against our own subject and its peers, and writes the conformance page.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/applysim/applysim/cases/peers"
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/scenarios"
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/envtest"
+	"github.com/applysim/applysim/sim/memory"
+	"github.com/applysim/applysim/sim/replay"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+type settings struct {
+	backend, subject, name string
+	page, results          string
+	parallel               int
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.backend, "backend", "memory", "memory or envtest")
+	flag.StringVar(&s.subject, "subject", "*", "only the subjects that match this `pattern`")
+	flag.StringVar(&s.name, "name", "*", "only the scenarios that match this `pattern`")
+	flag.StringVar(&s.page, "page", "", "write the conformance page to this `file`")
+	flag.StringVar(&s.results, "json", "", "write every result, with its journal, to this `file`")
+	// Twice the processors, because a paced wait is mostly idle.
+	flag.IntVar(&s.parallel, "parallel", min(2*runtime.GOMAXPROCS(0), 8), "how many scenarios to replay at once")
+	flag.Parse()
+	log.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := s.run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+}
+
+func (s settings) run(ctx context.Context) error {
+	if s.page != "" && (s.subject != "*" || s.name != "*") {
+		return errors.New("the page is of every subject and scenario: leave out -subject and -name, or -page")
+	}
+	for _, file := range []string{s.page, s.results} {
+		if err := (reports.Target{Format: reports.JSON, Path: file}).Check(); file != "" && err != nil {
+			return err
+		}
+	}
+	results, err := s.replay(ctx)
+	if err != nil {
+		return err
+	}
+	run := reports.NewRun(results)
+	run.Kubernetes = backend.KubernetesVersion
+	if s.results != "" {
+		if err := (reports.Target{Format: reports.JSON, Path: s.results}).Write(run); err != nil {
+			return err
+		}
+	}
+	for _, result := range results {
+		if result.Status == reports.Errored {
+			return fmt.Errorf("%d results are faults of the harness. The first:\n%s", run.Summary.Errored, reports.Explain(result))
+		}
+	}
+	if s.page == "" {
+		return nil
+	}
+	page, err := pageOf(run)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.page, page, 0o644)
+}
+
+func (s settings) replay(ctx context.Context) ([]reports.Result, error) {
+	catalogue, err := scenarios.Catalogue()
+	if err != nil {
+		return nil, err
+	}
+	cases := slices.DeleteFunc(replay.Cases(catalogue...), func(c replay.Case) bool { return !matches(s.name, c.Scenario.Name) })
+	all, err := subjects(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all = slices.DeleteFunc(all, func(each subject.Subject) bool { return !matches(s.subject, each.Name) })
+	if len(cases) == 0 || len(all) == 0 {
+		return nil, errors.New("-subject and -name leave nothing to replay")
+	}
+	on, err := openBackend(s.backend)
+	if err != nil {
+		return nil, err
+	}
+	var results []reports.Result
+	for _, each := range all {
+		began := time.Now()
+		own := replay.RunAll(ctx, cases, s.parallel, replay.Options{Subject: each, Backends: []backend.Backend{on}}, replay.Progress{})
+		fmt.Printf("%s %s: %+v in %s\n", each.Name, each.Version, reports.NewRun(own).Summary, time.Since(began).Round(time.Second))
+		results = append(results, own...)
+	}
+	return results, errors.Join(ctx.Err(), on.Close())
+}
+
+func matches(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name)
+	return matched
+}
+
+func openBackend(name string) (backend.Backend, error) {
+	switch name {
+	case "memory":
+		return memory.New(), nil
+	case "envtest":
+		return envtest.New(envtest.Options{})
+	}
+	return nil, fmt.Errorf("-backend %q is not memory or envtest", name)
+}
+
+// subjects takes the kubectl and the Helm that "applysim setup" pins, whichever others are installed.
+func subjects(ctx context.Context) ([]subject.Subject, error) {
+	for _, name := range []string{"kubectl", "helm"} {
+		program, err := envtest.Binary(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := os.Setenv("PATH", filepath.Dir(program)+string(filepath.ListSeparator)+os.Getenv("PATH")); err != nil {
+			return nil, err
+		}
+	}
+	kubectl, err := subject.Kubectl(ctx)
+	if err != nil {
+		return nil, err
+	}
+	helm, err := subject.Helm(ctx)
+	return []subject.Subject{subject.Builtin(), kubectl, helm, peers.Flux(), peers.Kstatus()}, err
+}
