@@ -18,6 +18,11 @@ func lintCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, each := range loaded {
+				if each.ChecksOnlyInvariants() {
+					fmt.Fprintf(command.OutOrStdout(), "%s: note: every ending is accepted, so only the invariants are checked\n", oneLine(each.File()))
+				}
+			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "%d scenario(s), no faults\n", len(loaded))
 			return err
 		},

@@ -61,5 +61,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
 	root.AddCommand(runCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand(), upgradeCommand())
+	root.AddCommand(initCommand(), listCommand(), schemaCommand(), versionCommand())
+	addCompletions(root)
 	return root
 }

@@ -23,7 +23,7 @@ type runFlags struct {
 	reports                 []string
 	parallel                int
 	stepTimeout             time.Duration
-	verbose                 bool
+	verbose, update, pause  bool
 }
 
 func runCommand() *cobra.Command {
@@ -49,6 +49,12 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	set.StringVar(&flags.saveBaseline, "save-baseline", "", "accept this run's failures, and record them in this `file`")
 	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject has hung")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "show each step's diff and owners")
+	set.BoolVar(&flags.update, "update", false, "fill in or refresh the files' expectations from what happens")
+	set.BoolVar(&flags.pause, "pause-on-failure", false, "at a step that fails, serve the cluster to kubectl until Enter or Ctrl-C")
+	// An expectation must hold for all of a file's strategies, and a baseline would excuse a refusal.
+	for _, other := range []string{"strategy", "shard", "baseline", "save-baseline", "pause-on-failure"} {
+		command.MarkFlagsMutuallyExclusive("update", other)
+	}
 	return command
 }
 
@@ -68,7 +74,11 @@ func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) 
 	if f.parallel < 1 || f.stepTimeout <= 0 {
 		return p, errors.New("--parallel and --step-timeout must be above 0")
 	}
-	if p.cases, err = f.load(paths); err != nil {
+	load := f.load
+	if f.update {
+		load = f.loadDrafts
+	}
+	if p.cases, err = load(paths); err != nil {
 		return p, err
 	}
 	if f.shard != "" {
@@ -111,9 +121,9 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	terminal := reports.NewTerminal(terminalBeside(command, p.targets),
-		reports.TerminalOptions{Verbose: f.verbose, Total: len(p.cases) * len(p.options.Backends)})
-	results := replay.RunAll(ctx, p.cases, f.parallel, p.options, replay.Progress{
+	out := terminalBeside(command, p.targets)
+	terminal := reports.NewTerminal(out, reports.TerminalOptions{Verbose: f.verbose, Total: len(p.cases) * len(p.options.Backends)})
+	progress := replay.Progress{
 		Started: func(c replay.Case) { terminal.Started(c.Scenario.Name, string(c.Strategy)) },
 		Finished: func(c replay.Case, results []reports.Result) {
 			for i := range results {
@@ -121,8 +131,24 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 				terminal.Finished(p.baseline.Mark(results[i]))
 			}
 		},
-	})
-	fault := closeBackends(p.options.Backends)
+	}
+	var results []reports.Result
+	var fault error
+	switch {
+	case f.update:
+		var summary string
+		results, summary, fault = updateAll(ctx, p, progress)
+		defer func() { fmt.Fprint(out, summary) }()
+	case f.pause:
+		pauses := newPauser(ctx, command.InOrStdin(), command.ErrOrStderr())
+		defer pauses.close()
+		ctx, p.options.Inspect = pauses.ctx, pauses.inspect
+		results = replay.RunAll(ctx, p.cases, 1, p.options, progress)
+		fault = pauses.fault
+	default:
+		results = replay.RunAll(ctx, p.cases, f.parallel, p.options, progress)
+	}
+	fault = errors.Join(fault, closeBackends(p.options.Backends))
 
 	run := reports.NewRun(results)
 	run.Kubernetes, run.Shard, run.WallSeconds = backend.KubernetesVersion, p.shard, time.Since(began).Seconds()

@@ -39,6 +39,10 @@ func (s *selection) load(paths []string) ([]replay.Case, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.choose(loaded)
+}
+
+func (s *selection) choose(loaded []*scenario.Scenario) ([]replay.Case, error) {
 	all := replay.Cases(loaded...)
 	chosen := slices.Clone(all)
 	for _, filter := range []struct {
