@@ -32,8 +32,14 @@ linters:
           deny:
             - pkg: github.com/applysim/applysim/deploy
               desc: a check that shares code with what it checks shares its bugs
+    misspell:
+      # Kubernetes' own spelling of an interface.
+      ignore-rules: [creater]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Specs misspell keys on purpose.
+      - {path: _test\.go, linters: [misspell]}
 formatters:
   enable: [gofmt]
 issues:

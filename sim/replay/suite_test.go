@@ -52,7 +52,11 @@ func complaints(result reports.Result) []string {
 			lines = append(lines, fmt.Sprintf("%d %s %s%s: %s | %s", m.Line, m.Check, m.Object, m.Path, m.Expected, m.Actual))
 		}
 	}
-	Expect(result.Status == reports.Failed).To(Equal(len(lines) > 0))
+	if len(lines) > 0 {
+		Expect(result.Status).To(Equal(reports.Failed))
+	} else {
+		Expect(result.Status).To(Equal(reports.Passed))
+	}
 	return lines
 }
 
