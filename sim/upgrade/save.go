@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -66,7 +67,7 @@ func (r *Result) Save(folder string) error {
 		name += "=" + r.plan.FieldManager
 	}
 	draft.Name, draft.Tags = "upgrade-"+filepath.Base(absolute), []string{"upgrade", subjectTag + name}
-	secrets := standIns{}
+	secrets := content.StandIns{}
 	for i := range draft.Steps {
 		step := &draft.Steps[i]
 		if step.Apply == nil {
@@ -78,7 +79,7 @@ func (r *Result) Save(folder string) error {
 		for _, each := range r.plan.itemsOf(step.Name) {
 			object := each.Object.DeepCopy().Object
 			if each.isSecret() {
-				secrets.replaceIn(object)
+				secrets.ReplaceIn(object)
 			}
 			documents = append(documents, object)
 		}

@@ -1,13 +1,8 @@
 package upgrade
 
 import (
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"regexp"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -65,56 +60,4 @@ func (p *plan) shownMessage(each *item, message string) string {
 		return quotedValue.ReplaceAllString(message, " "+content.Hidden)
 	}
 	return message
-}
-
-// standIns replace Secret values with others that the server treats alike: equal
-// where they were equal, about as large, and as valid as base64 and as JSON.
-type standIns map[string]string
-
-func (s standIns) replaceIn(secret map[string]any) {
-	for _, key := range []string{"data", "stringData"} {
-		values, isMap := secret[key].(map[string]any)
-		if !isMap && secret[key] != nil {
-			secret[key] = content.Hidden
-		}
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			values[name] = s.value(values[name], key == "data")
-		}
-	}
-	object := &unstructured.Unstructured{Object: secret}
-	if text, _, _ := unstructured.NestedString(secret, "metadata", "annotations", lastApplied); text != "" {
-		recorded := recordedIn(object)
-		s.replaceIn(recorded)
-		_ = unstructured.SetNestedField(secret, content.Render(recorded)+"\n", "metadata", "annotations", lastApplied) // It was just read there.
-	}
-}
-
-func (s standIns) value(value any, encoded bool) any {
-	text, isText := value.(string)
-	switch {
-	case value == nil || value == "":
-		return value
-	case !isText:
-		return int64(0)
-	case !encoded:
-		return s.text(text)
-	}
-	decoded, err := base64.StdEncoding.DecodeString(text)
-	if err != nil {
-		return "not base64!"
-	}
-	return base64.StdEncoding.EncodeToString([]byte(s.text(string(decoded))))
-}
-
-func (s standIns) text(secret string) string {
-	if _, known := s[secret]; !known {
-		standIn := fmt.Sprintf("stand-in-%d", len(s)+1)
-		if json.Unmarshal([]byte(secret), &map[string]any{}) == nil {
-			standIn = fmt.Sprintf(`{%q:0}`, standIn)
-		}
-		// Rounding the length keeps a large Secret large, and tells nothing of a password.
-		const step = 1024
-		s[secret] = standIn + strings.Repeat(" ", max(0, len(secret)/step*step-len(standIn)))
-	}
-	return s[secret]
 }
