@@ -60,7 +60,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
-	root.AddCommand(runCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand(), upgradeCommand())
+	root.AddCommand(runCommand(), exploreCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand(), upgradeCommand())
 	root.AddCommand(initCommand(), listCommand(), schemaCommand(), versionCommand())
 	addCompletions(root)
 	return root

@@ -1,0 +1,92 @@
+package generate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/memory"
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+// A validator tells the generator which of its manifests are valid, so that most
+// steps do more than meet a refusal. It steers, and never judges: it is always in
+// memory, and the scenario's own backends have their say on every manifest.
+type validator struct {
+	server  backend.Backend
+	cluster backend.Cluster
+	client  client.Client
+}
+
+func newValidator(ctx context.Context, models []*model) (_ *validator, err error) {
+	v := &validator{server: memory.New()}
+	if v.cluster, err = v.server.Start(ctx, backend.Options{}); err != nil {
+		return nil, errors.Join(err, v.server.Close())
+	}
+	config := v.cluster.Config()
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	if v.client, err = client.New(config, client.Options{FieldValidation: metav1.FieldValidationStrict}); err == nil {
+		err = v.admit(ctx, models)
+	}
+	if err != nil {
+		return nil, errors.Join(err, v.close())
+	}
+	return v, nil
+}
+
+// admit stores what the models need, and refuses any that no scenario could create.
+func (v *validator) admit(ctx context.Context, models []*model) error {
+	for _, m := range models {
+		for _, needed := range m.needs() {
+			if err := v.client.Create(ctx, needed.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
+				return faultOf(m.Manifest, "%s needs %s, which is refused: %v", m.Ref(), needed.GetName(), err)
+			}
+		}
+	}
+	var faults []error
+	for _, m := range models {
+		switch err := v.create(ctx, m.Object.Object); {
+		case meta.IsNoMatchError(err):
+			faults = append(faults, faultOf(m.Manifest, "there is no kind %s in %s; if it is a custom one, give its CustomResourceDefinition too", m.Ref().Kind, m.Object.GetAPIVersion()))
+		case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+			faults = append(faults, faultOf(m.Manifest, "%s is invalid as it stands: %v", m.Ref(), err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func (m *model) needs() (needed []*unstructured.Unstructured) {
+	for _, each := range []*unstructured.Unstructured{m.namespace, m.definition} {
+		if each != nil {
+			needed = append(needed, each)
+		}
+	}
+	return needed
+}
+
+func (v *validator) create(ctx context.Context, manifest scenario.Content) error {
+	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(manifest)}
+	if object.GetNamespace() == "" {
+		object.SetNamespace(scenario.DefaultNamespace)
+	}
+	return client.IgnoreAlreadyExists(v.client.Create(ctx, object, client.DryRunAll))
+}
+
+func (v *validator) accepts(ctx context.Context, manifest scenario.Content) (bool, error) {
+	err := v.create(ctx, manifest)
+	if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused {
+		return false, fmt.Errorf("validating a generated manifest: %w", err)
+	}
+	return err == nil, nil
+}
+
+func (v *validator) close() error { return errors.Join(v.cluster.Close(), v.server.Close()) }

@@ -1,0 +1,235 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/explore/internal/law"
+	"github.com/applysim/applysim/sim/explore/internal/shrink"
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/replay"
+	"github.com/applysim/applysim/sim/scenario"
+)
+
+// A plot is a scenario that is still a draft. It has one strategy, and its manifests in place.
+type plot struct {
+	scenario.Scenario
+	// lawful has the laws judge the steps, beside the invariants.
+	lawful bool
+	// authored says that someone wrote the expectations, which then hold only for these very steps.
+	authored bool
+}
+
+// A trial is all that came of one plot.
+type trial struct {
+	results []reports.Result
+	// asGenerated is the authority's result before any shrinking.
+	asGenerated reports.Result
+	finding     *Finding
+}
+
+// A playing is one replay of a plot.
+type playing struct {
+	plot
+	results []reports.Result
+	// failure is nil if all held.
+	failure *failure
+}
+
+// A failure is the first thing that went wrong.
+type failure struct {
+	step  int
+	check string
+	// signature is equal for two failures of the same sort.
+	signature string
+	// breach is set if no replay would show the failure until the step expects what the law does.
+	breach *law.Breach
+}
+
+var anyVerdict = scenario.Verdicts{scenario.VerdictReady, scenario.VerdictFailed, scenario.VerdictTimeout}
+
+// leftOpen lets each step end in any way, except that a merge must give the one lawful result. A merge that has none is dropped.
+func (o Options) leftOpen(steps []scenario.Step) (open []scenario.Step) {
+	for _, step := range steps {
+		switch step.Expect = nil; {
+		case step.Apply != nil && o.Subject.Applier != nil, step.Edit != nil && step.Edit.After == 0:
+			step.Expect = &scenario.Expect{MayFail: true}
+		case step.Wait != nil:
+			step.Expect = &scenario.Expect{Verdict: anyVerdict}
+		case step.Merge != nil:
+			if step.Expect = law.OfMerge(step.Merge); step.Expect == nil {
+				continue
+			}
+		}
+		open = append(open, step)
+	}
+	return open
+}
+
+func (o Options) try(ctx context.Context, p plot) (trial, error) {
+	first, err := o.play(ctx, p)
+	if err != nil {
+		return trial{}, fmt.Errorf("%s: %w", p.Name, err)
+	}
+	tried := trial{results: first.results, asGenerated: first.results[len(first.results)-1]}
+	if first.failure == nil || ctx.Err() != nil {
+		for i := range tried.results {
+			// That a subject declines a scenario which nobody asked for is no pass, and no failure.
+			tried.results[i].Optional = tried.results[i].Status == reports.Unsupported
+			tried.results[i].File = ""
+		}
+		return tried, nil
+	}
+	tried.results, tried.finding, err = o.publish(ctx, o.shrunk(ctx, first), len(first.Steps))
+	return tried, err
+}
+
+func (o Options) replayOptions() replay.Options {
+	return replay.Options{Subject: o.Subject, Backends: o.Backends, StepTimeout: o.StepTimeout}
+}
+
+// play replays a plot. An error means that it is no scenario, or that a law could not be checked.
+func (o Options) play(ctx context.Context, p plot) (playing, error) {
+	story, err := scenario.New(p.Scenario)
+	if err != nil {
+		return playing{}, err
+	}
+	examiner, options := law.NewExaminer(o.Subject), o.replayOptions()
+	if authority := o.Backends[len(o.Backends)-1].Name(); p.lawful {
+		options.Inspect = func(ctx context.Context, step replay.Inspection) {
+			if step.Result.Backend == authority {
+				examiner.Inspect(ctx, step)
+			}
+		}
+	}
+	played := playing{plot: p, results: replay.Run(ctx, replay.Cases(story)[0], options)}
+	if examiner.Err != nil {
+		return playing{}, fmt.Errorf("checking the laws: %w", examiner.Err)
+	}
+	played.failure = firstFailure(played.results)
+	if breach := examiner.Breach; breach != nil && (played.failure == nil || breach.Step < played.failure.step) {
+		played.failure = &failure{step: breach.Step, check: breach.Law, signature: breach.Law, breach: breach}
+	}
+	if played.failure != nil && played.failure.check == refusedAside {
+		if aside := lastAside(story, played.results, played.failure.step); aside >= 0 {
+			p.Steps = slices.Concat(p.Steps[:aside], p.Steps[aside+1:])
+			return o.play(ctx, p)
+		}
+	}
+	return played, nil
+}
+
+// refusedAside is replay's check that an edit in the middle of another step succeeds.
+// The generator cannot know that it will, and the subject is not to blame if it does not.
+const refusedAside = "edit"
+
+// lastAside finds the step that arranged the refused edit.
+func lastAside(story *scenario.Scenario, results []reports.Result, failed int) int {
+	for i, step := range slices.Backward(story.Steps[:failed+1]) {
+		for _, edit := range step.Edits() {
+			refused := func(result reports.Result) bool {
+				return slices.ContainsFunc(result.Steps[failed].Mismatches, func(m reports.Mismatch) bool {
+					return m.Check == refusedAside && strings.HasSuffix(m.Object, "/"+edit.Target().Name)
+				})
+			}
+			if (step.Fault != nil || edit.After != 0) && slices.ContainsFunc(results, refused) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+func firstFailure(results []reports.Result) (first *failure) {
+	for _, result := range results {
+		i := slices.IndexFunc(result.Steps, func(step reports.Step) bool { return step.Status == reports.Failed || step.Status == reports.Errored })
+		switch {
+		case i < 0 || first != nil && first.step <= i:
+		case result.Steps[i].Status == reports.Errored:
+			first = &failure{step: i, check: "harness", signature: "harness " + result.Steps[i].Verb}
+		default:
+			mismatches := result.Steps[i].Mismatches
+			telling := mismatches[max(0, slices.IndexFunc(mismatches, func(m reports.Mismatch) bool { return m.Check == refusedAside }))]
+			kind, _, _ := strings.Cut(telling.Object, "/")
+			first = &failure{step: i, check: telling.Check, signature: fmt.Sprint(telling.Check, " ", kind, " ", lastField(telling.Path))}
+		}
+	}
+	return first
+}
+
+// lastField is as much of a path as stays the same while the object around it shrinks.
+func lastField(path string) string {
+	path = content.Skeleton(path)
+	return path[strings.LastIndex(path, ".")+1:]
+}
+
+// shrunk returns the smallest playing that it finds to fail in the same way.
+func (o Options) shrunk(ctx context.Context, best playing) playing {
+	signature := best.failure.signature
+	fails := func(steps []scenario.Step, authored bool) bool {
+		candidate := best.plot
+		if candidate.Steps, candidate.authored = steps, authored; !authored {
+			candidate.Steps = o.leftOpen(steps)
+		}
+		if ctx.Err() != nil {
+			return false
+		}
+		played, err := o.play(ctx, candidate)
+		if err != nil || played.failure == nil || played.failure.signature != signature {
+			return false
+		}
+		best = played
+		return true
+	}
+	if last := best.failure.step + 1; last < len(best.Steps) {
+		fails(best.Steps[:last], best.authored)
+	}
+	// Steps can be taken from under someone's expectations only if the failure does not rest on those.
+	if o.Shrinks > 0 && (!best.authored || fails(best.Steps, false)) {
+		shrink.Steps(best.Steps, o.Shrinks, func(steps []scenario.Step) bool { return fails(steps, false) })
+	}
+	return best
+}
+
+// publish writes a failure out, and replays the very text, so that the results are those that "applysim run" gives.
+func (o Options) publish(ctx context.Context, failed playing, stepsBefore int) ([]reports.Result, *Finding, error) {
+	draft := failed.Scenario
+	draft.About = fmt.Sprintf("Found by exploring: %s fails the check %q.", o.Subject.Name, failed.failure.check)
+	if breach := failed.failure.breach; breach != nil {
+		draft.Steps = slices.Clone(draft.Steps[:breach.Step+1])
+		draft.Steps[breach.Step].Expect = &breach.Expect
+		draft.About, draft.Needs = breach.Says, slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Needs, breach.Needs))))
+	}
+	text, err := render(draft)
+	if err != nil {
+		return nil, nil, err
+	}
+	finding := &Finding{
+		File: filepath.Join(o.Folder, fileName(draft.Name)), Text: text, Check: failed.failure.check,
+		Steps: len(draft.Steps), StepsBefore: stepsBefore,
+	}
+	story, err := scenario.Parse(finding.File, text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("writing down the failure of %s: %w", draft.Name, err)
+	}
+	results := replay.Run(ctx, replay.Cases(story)[0], o.replayOptions())
+	if firstFailure(results) != nil {
+		return results, finding, nil
+	}
+	// Something went wrong once, so this is no pass.
+	const unsteady = "the failure did not happen again when its file was replayed"
+	results = failed.results
+	for i := range results {
+		results[i].About, results[i].File = draft.About+" But "+unsteady+".", finding.File
+		if failed.failure.breach != nil {
+			step := &results[i].Steps[failed.failure.step]
+			results[i].Status, step.Status = reports.Failed, reports.Failed
+			step.Mismatches = append(step.Mismatches, reports.Mismatch{Check: failed.failure.check, Expected: draft.About, Actual: "broken once; " + unsteady})
+		}
+	}
+	return results, finding, nil
+}
