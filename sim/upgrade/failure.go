@@ -171,10 +171,14 @@ func (p *plan) remedy(t transition) string {
 		return "look for a list item whose key is repeated or missing, in OLD too; or replace the object"
 	case !served && !fromServer:
 		return p.remedyForKind(t)
+	case len(t.refusal.Conflicts) > 0 && !slices.ContainsFunc(t.refusal.Conflicts, func(c reports.Conflict) bool { return c.Manager != plain.ClientSideManager }):
+		return "the earlier client-side apply holds it, as a default or in another spelling; migrate with --force-conflicts once"
 	case class == scenario.ClassConflict && names(".spec.replicas"):
 		return "leave replicas out of the manifest if it is autoscaled; --force-conflicts would scale it back"
 	case class == scenario.ClassConflict && len(t.refusal.Conflicts) > 0:
 		return "leave the field out of the manifest or give it the same value, or take it with --force-conflicts; if that manager is your own tool, name it with --field-manager"
+	case names(".status.storedVersions"):
+		return "keep the version, with served: false if need be, until its objects are rewritten and it is taken out of status.storedVersions"
 	case class == scenario.ClassImmutable:
 		return remedyForImmutable(t.item, t.old)
 	case class == scenario.ClassTooLarge && names(".metadata.annotations") && len(content.Render(t.Object.GetAnnotations())) < 128<<10:

@@ -96,7 +96,7 @@ func (p *plan) prepare() {
 	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.identity()] != nil })
 	p.prepareExports()
 	p.cutOffServers()
-	p.given = append(p.assumedNamespaces(), p.given...)
+	p.given = slices.Concat(p.assumedNamespaces(), p.moreAddresses(), p.given)
 }
 
 func byIdentity(items []*item) map[identity]*item {
@@ -127,13 +127,11 @@ func withUpgradeHooks(items []*item) []*item {
 // assumedNamespaces are those in use before any manifest declares them.
 func (p *plan) assumedNamespaces() []*item {
 	exists := sets.New("", scenario.DefaultNamespace, "kube-system", "kube-public", "kube-node-lease")
-	var assumed []*item
+	var namespaces []*item
 	assume := func(name string) {
 		if !exists.Has(name) && len(validation.ValidateNamespaceName(name, false)) == 0 {
 			exists.Insert(name)
-			assumed = append(assumed, &item{Manifest: scenario.Manifest{Object: &unstructured.Unstructured{Object: scenario.Content{
-				"apiVersion": "v1", "kind": "Namespace", "metadata": scenario.Content{"name": name},
-			}}}})
+			namespaces = append(namespaces, assumed("v1", "Namespace", name, scenario.Content{}))
 		}
 	}
 	for _, side := range [][]*item{p.old, p.new} {
@@ -147,7 +145,23 @@ func (p *plan) assumedNamespaces() []*item {
 		}
 	}
 	assume(p.Namespace)
-	return assumed
+	return namespaces
+}
+
+// moreAddresses adds a range for a bundle with more Services than the default one holds.
+func (p *plan) moreAddresses() []*item {
+	const defaultRange = 250
+	services := slices.DeleteFunc(slices.Concat(p.old, p.new), func(each *item) bool { return !each.is("", "Service") })
+	if len(byIdentity(services)) <= defaultRange {
+		return nil
+	}
+	return []*item{assumed("networking.k8s.io/v1", "ServiceCIDR", "applysim", scenario.Content{"cidrs": []any{"198.18.0.0/16"}})}
+}
+
+func assumed(apiVersion, kind, name string, spec scenario.Content) *item {
+	return &item{Manifest: scenario.Manifest{Object: &unstructured.Unstructured{Object: scenario.Content{
+		"apiVersion": apiVersion, "kind": kind, "metadata": scenario.Content{"name": name}, "spec": spec,
+	}}}}
 }
 
 // The names of the apply steps.

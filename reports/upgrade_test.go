@@ -1,0 +1,128 @@
+package reports
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("an upgrade's report", func() {
+	clean := func() Upgrade {
+		return Upgrade{
+			Kubernetes: "v1.37.2", Backend: "memory", Strategy: "server-side", FromStrategy: "server-side",
+			Changes: []UpgradeChange{{Object: "ConfigMap/shop/a", Outcome: "configured"}, {Object: "Namespace/shop", Outcome: "unchanged"}},
+		}
+	}
+	fail := func(u *Upgrade) {
+		u.Changes = append(u.Changes, UpgradeChange{
+			Object: "Deployment/shop/web", Outcome: "failed", Class: "conflict", Fields: []string{".spec.replicas"}, File: "new.yaml", Line: 7,
+			Changed: []FieldChange{{".spec.replicas", "5", "2"}}, Conflicts: []Conflict{{".spec.replicas", "hpa"}}, Message: "it is held", Remedy: "leave it out",
+		})
+	}
+	warn := func(u *Upgrade) {
+		u.Warnings = []Note{{Kind: NoteRestart, Object: "Deployment/shop/db", Message: "its pods will restart"}}
+	}
+	webhook := func(u *Upgrade) { u.Unchecked = []Note{{Kind: NoteWebhook, Message: "not called"}} }
+	notInstalled := func(u *Upgrade) { u.NotInstalled = []UpgradeChange{{Object: "Widget/w", Outcome: "failed"}} }
+	noCRD := func(u *Upgrade) { u.Changes[0].Outcome, u.Changes[0].Unchecked = "failed", true }
+	strict := func(u *Upgrade) { u.Strict = true }
+	allowRestart := func(u *Upgrade) { u.Allow = []NoteKind{NoteRestart} }
+	written := func(format Format, u Upgrade) string {
+		var out strings.Builder
+		if format == "" {
+			NewTerminal(&out, TerminalOptions{}).Upgrade(u)
+		} else {
+			Expect(WriteUpgrade(&out, format, u)).To(Succeed())
+		}
+		return out.String()
+	}
+
+	It("explains a failure briefly on a terminal", func() {
+		u := clean()
+		fail(&u)
+		warn(&u)
+		Expect(written("", u)).To(Equal(`configured ConfigMap/shop/a
+failed     Deployment/shop/web
+
+Warnings:
+Deployment/shop/db  restart
+  its pods will restart
+
+Failures:
+Deployment/shop/web  conflict  new.yaml:7
+  it is held
+  .spec.replicas, held by hpa: 5 -> 2
+  Remedy: leave it out
+
+0 created, 1 configured, 1 unchanged, 0 removed, 1 failed; server-side apply on Kubernetes v1.37.2 (memory)
+FAIL: 1 object would be refused; 1 warning
+`))
+	})
+
+	It("has the four fixed keys for every change in JSON", func() {
+		var report struct {
+			Version int
+			Changes []map[string]any
+		}
+		Expect(json.Unmarshal([]byte(written(JSON, clean())), &report)).To(Succeed())
+		Expect(report.Version).To(Equal(1))
+		Expect(report.Changes[0]).To(And(HaveKeyWithValue("object", "ConfigMap/shop/a"), HaveKeyWithValue("outcome", "configured"),
+			HaveKeyWithValue("class", ""), HaveKeyWithValue("fields", []any{})))
+	})
+
+	DescribeTable("gives one verdict in every format", func(word string, status int, edits ...func(*Upgrade)) {
+		u := clean()
+		for _, edit := range edits {
+			edit(&u)
+		}
+		Expect(u.ExitStatus()).To(Equal(status))
+		for _, format := range []Format{"", Markdown, Matrix} {
+			Expect(written(format, u)).To(ContainSubstring(word + ": "))
+		}
+		Expect(written(JSON, u)).To(ContainSubstring(`"verdict": "` + word))
+		Expect(written(HTML, u)).To(ContainSubstring("<title>applysim upgrade: " + word))
+		var junit junitReport
+		Expect(xml.Unmarshal([]byte(written(JUnit, u)), &junit)).To(Succeed())
+		Expect(junit.Failures).To(Equal(status))
+	},
+		Entry("clean", "PASS", 0, strict),
+		Entry("a warning", "PASS", 0, warn),
+		Entry("a warning, strictly", "FAIL", 1, warn, strict),
+		Entry("a warning that is allowed", "PASS", 0, warn, strict, allowRestart),
+		Entry("a webhook", "INCOMPLETE", 0, webhook),
+		Entry("a webhook, strictly", "FAIL", 1, webhook, strict, allowRestart),
+		Entry("OLD not installed", "INCOMPLETE", 0, notInstalled),
+		Entry("OLD not installed, strictly", "FAIL", 1, notInstalled, strict),
+		Entry("a kind with no CRD", "INCOMPLETE", 1, noCRD),
+		Entry("a failure", "FAIL", 1, fail),
+	)
+
+	It("keeps users' text as text", func() {
+		const hostile = "<script>\x1b[2J\n```\n# x"
+		u := clean()
+		u.Old = hostile
+		u.Changes = []UpgradeChange{{
+			Object: hostile, Outcome: "failed", File: hostile, Message: hostile, Changed: []FieldChange{{hostile, hostile, hostile}}, Conflicts: []Conflict{{hostile, hostile}},
+		}}
+		for _, format := range []Format{"", Markdown, JUnit, HTML} {
+			Expect(written(format, u)).NotTo(Or(ContainSubstring("\x1b"), ContainSubstring("\n# x")))
+		}
+		Expect(written(HTML, u)).NotTo(ContainSubstring("<script"))
+		Expect(written(Markdown, u)).To(ContainSubstring("````text\n"))
+	})
+
+	It("fits a large one in a comment, and says what it left out", func() {
+		u := clean()
+		for i := range 5000 {
+			fail(&u)
+			u.Warnings = append(u.Warnings, Note{Kind: NoteRestart, Object: fmt.Sprint("Deployment/shop/", i)})
+		}
+		u.Unchecked, u.NotInstalled = u.Warnings, u.Changes
+		Expect(len(written(Markdown, u))).To(BeNumerically("<", 65_536))
+		Expect(written(Markdown, u)).To(ContainSubstring("more did not fit here"))
+	})
+})
