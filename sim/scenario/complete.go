@@ -38,10 +38,14 @@ type completion struct {
 	known   *knownObjects
 }
 
-func complete(s *Scenario, read manifestReader, draft bool) (*Scenario, error) {
-	if len(s.Steps) > maxSteps {
-		return nil, s.at.At("steps").Errorf("%d steps are over the limit of %d", len(s.Steps), maxSteps)
+func checkStepCount(at yamlfile.Node, count int) error {
+	if count > maxSteps {
+		return at.Errorf("%d steps are over the limit of %d", count, maxSteps)
 	}
+	return nil
+}
+
+func complete(s *Scenario, read manifestReader, draft bool) (*Scenario, error) {
 	s.kinds = &kinds{
 		own:         map[string][]schema.GroupVersionKind{},
 		definitions: map[schema.GroupKind][]*unstructured.Unstructured{},

@@ -37,6 +37,8 @@ const (
 	FeatureConflicts Feature = "conflicts"
 	// FeaturePruneAcrossNamespaces is pruning a set whose objects are in several namespaces.
 	FeaturePruneAcrossNamespaces Feature = "prune-across-namespaces"
+	// FeatureLastApplied is keeping the baseline of a client-side apply in kubectl's annotation.
+	FeatureLastApplied Feature = "last-applied"
 	// FeatureCustomResources is applying definitions and their objects.
 	FeatureCustomResources Feature = "custom-resources"
 	// FeatureWaitAnyKind is waiting for more than Deployments, StatefulSets and DaemonSets.
@@ -49,7 +51,8 @@ func (Feature) Choices() []string {
 		FeatureForce, FeatureRecreate, FeaturePrune, FeatureDryRun, FeatureCreateNamespace,
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,
-		FeatureAdopt, FeatureConflicts, FeaturePruneAcrossNamespaces, FeatureCustomResources, FeatureWaitAnyKind)...)
+		FeatureAdopt, FeatureConflicts, FeaturePruneAcrossNamespaces, FeatureLastApplied,
+		FeatureCustomResources, FeatureWaitAnyKind)...)
 }
 
 // Features lists what a subject needs for this step when the scenario runs with the given strategy.

@@ -88,7 +88,7 @@ func Parse(file string, data []byte) (*Scenario, error) {
 // not changed, but shares its content with the result.
 func New(draft Scenario) (*Scenario, error) {
 	draft.at, draft.onDisk = yamlfile.Nowhere(draft.Name), false
-	if err := checkWords(draft.at, reflect.ValueOf(draft)); err != nil {
+	if err := cmp.Or(checkStepCount(draft.at, len(draft.Steps)), checkWords(draft.at, reflect.ValueOf(draft))); err != nil {
 		return nil, err
 	}
 	draft.Steps = slices.Clone(draft.Steps)
@@ -146,6 +146,9 @@ func parse(file string, data []byte, read manifestReader, draft bool) (*Scenario
 	// A later version's keys would otherwise be reported as misspelt.
 	if version, _ := root.At("version").Content(); version != nil && version != int64(Version) {
 		return nil, root.At("version").Errorf("the version must be the number %d, which is the only one that this applysim reads", Version)
+	}
+	if err := checkStepCount(root.At("steps"), root.At("steps").Len()); err != nil {
+		return nil, err
 	}
 	parsed := &Scenario{at: root}
 	if err := yamlfile.Decode(root, parsed); err != nil {

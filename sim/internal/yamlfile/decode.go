@@ -3,11 +3,11 @@ package yamlfile
 import (
 	"encoding"
 	"errors"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -26,14 +26,20 @@ type Field struct {
 	Required bool
 }
 
-// Fields lists the keys of a struct type.
+var fieldsByType sync.Map
+
+// Fields lists the keys of a struct type. The list must not be changed.
 func Fields(structure reflect.Type) []Field {
+	if known, ok := fieldsByType.Load(structure); ok {
+		return known.([]Field)
+	}
 	var fields []Field
 	for field := range structure.Fields() {
 		if key, options, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 			fields = append(fields, Field{field, key, options == ""})
 		}
 	}
+	fieldsByType.Store(structure, fields)
 	return fields
 }
 
@@ -83,26 +89,26 @@ func decodeStruct(n Node, name string, target reflect.Value) error {
 	if !n.IsMapping() {
 		return n.Errorf("%s must be a mapping, not %s", name, n.kind())
 	}
-	fields := map[string]Field{}
-	for _, field := range Fields(target.Type()) {
-		fields[field.Key] = field
+	fields := Fields(target.Type())
+	keys := make([]string, len(fields))
+	for i, field := range fields {
+		keys[i] = field.Key
 	}
 	var faults []error
 	given := map[string]bool{}
 	for _, entry := range n.entries() {
 		given[entry.key] = true
-		if field, known := fields[entry.key]; known {
-			faults = append(faults, decode(entry.value, `"`+entry.key+`"`, target.FieldByIndex(field.Index)))
+		if at := slices.Index(keys, entry.key); at >= 0 {
+			faults = append(faults, decode(entry.value, `"`+entry.key+`"`, target.FieldByIndex(fields[at].Index)))
 		} else {
-			faults = append(faults, entry.value.Errorf("unknown key %q in %s%s",
-				entry.key, name, Suggest(entry.key, slices.Collect(maps.Keys(fields)))))
+			faults = append(faults, entry.value.Errorf("unknown key %q in %s%s", entry.key, name, Suggest(entry.key, keys)))
 		}
 	}
 	if err := errors.Join(faults...); err != nil {
 		// A missing key is most often the misspelt one that was just reported.
 		return err
 	}
-	for _, field := range Fields(target.Type()) {
+	for _, field := range fields {
 		if field.Required && !given[field.Key] {
 			faults = append(faults, n.Errorf("%s needs the key %q", name, field.Key))
 		}

@@ -63,9 +63,17 @@ func (n Node) At(keys ...string) Node {
 	return n
 }
 
+// Len is the length of a list, and 0 for anything else.
+func (n Node) Len() int {
+	if !n.IsList() {
+		return 0
+	}
+	return len(n.yaml.Content)
+}
+
 // Index steps into a list.
 func (n Node) Index(i int) Node {
-	if !n.IsList() || i < 0 || i >= len(n.yaml.Content) {
+	if i < 0 || i >= n.Len() {
 		return Node{file: n.file, line: n.line}
 	}
 	return Node{n.file, resolve(n.yaml.Content[i]), n.yaml.Content[i].Line}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -15,6 +16,8 @@ const (
 	maxDepth         = 200
 	maxAliasedValues = 1_000_000
 	maxAliasedBytes  = MaxBytes
+	// maxMarks bounds memory: the library takes 200 bytes for a value, which a file can write in two.
+	maxMarks = 5_000_000
 )
 
 var tooDeep = fmt.Sprintf("values are nested over the limit of %d levels", maxDepth)
@@ -24,6 +27,9 @@ func Parse(file string, data []byte) ([]Node, error) {
 	text, err := Text(file, data)
 	if err != nil {
 		return nil, err
+	}
+	if marksIn(text) > maxMarks {
+		return nil, &Error{File: file, Cause: fmt.Sprintf("the file is over the limit of %d lines, list items and brackets", maxMarks)}
 	}
 	var documents []Node
 	check := checker{file: &source{name: file}}
@@ -48,6 +54,14 @@ func Parse(file string, data []byte) ([]Node, error) {
 		}
 	}
 	return documents, nil
+}
+
+// marksIn counts, without parsing, what can start a value.
+func marksIn(text []byte) (count int) {
+	for _, mark := range []string{"\n", ",", "- ", "? ", "[", "{"} {
+		count += bytes.Count(text, []byte(mark))
+	}
+	return count
 }
 
 func shiftLines(node *yaml.Node, by int) {
@@ -114,6 +128,9 @@ func (c *checker) keys(mapping *yaml.Node) error {
 		switch {
 		case key.Kind == yaml.MappingNode && key.Style == yaml.FlowStyle:
 			return &Error{c.file.name, key.Line, unrenderedTemplate}
+		case key.Style == 0 && strings.HasPrefix(key.Value, "\u00A0"):
+			// It looks like an indent, but would put the key on another level.
+			return &Error{c.file.name, key.Line, pastedSpace}
 		case key.Kind != yaml.ScalarNode:
 			return &Error{c.file.name, key.Line, "a key must be plain text"}
 		case isMergeKey(mapping.Content[i]):

@@ -94,6 +94,9 @@ var _ = DescribeTable("a file is refused with its line and cause",
 	},
 	Entry("a tab", "a:\n  b: 1\n\tc: 2\nd: 3\n", "3: a tab indents this line; YAML needs spaces"),
 	Entry("a tab after spaces", "a:\n  \tb: 1\n", "2: a tab indents this line; YAML needs spaces"),
+	Entry("a no-break space after a key", "a:\u00a01\nb: 2\n", "1: this line has a no-break space (U+00A0) where YAML needs a plain one"),
+	Entry("no-break spaces as an indent", "a:\n\u00a0\u00a0b: 2\n", "2: this line has a no-break space (U+00A0) where YAML needs a plain one"),
+	Entry("a Markdown fence", "```yaml\na: 1\n```\n", "1: this line is a Markdown fence, not YAML; remove it"),
 	Entry("a template as a value", "a: 1\nname: {{ .Values.name }}\n", "2: "+template),
 	Entry("a template with text after it", "a: 1\nname: {{ .Release.Name }}-web\nb: 2\n", "2: "+template),
 	Entry("a template on its own line", "a: 1\nb: 2\n{{- if .Values.on }}\nc: 3\n{{- end }}\n", "3: "+template),
@@ -146,6 +149,8 @@ var _ = Describe("the limits", func() {
 		Entry("aliases", func() string { return doubling("[x]", "[*a%[2]d, *a%[2]d]") }, "18: "+tooMuch),
 		Entry("aliases in merge keys", func() string { return doubling("{k: v}", "{<<: [*a%[2]d, *a%[2]d]}") }, "17: "+tooMuch),
 		Entry("aliases of a long text", func() string { return doubling(strings.Repeat("x", 1<<20), "[*a%[2]d, *a%[2]d]") }, "7: "+tooMuch),
+		Entry("values", func() string { return "[" + strings.Repeat("1,", 5_000_000) + "]" },
+			" the file is over the limit of 5000000 lines, list items and brackets"),
 		Entry("size", func() string { return strings.Repeat("#", yamlfile.MaxBytes+1) }, " the file is over the size limit of 64 MiB"),
 	)
 

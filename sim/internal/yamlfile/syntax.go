@@ -11,6 +11,7 @@ import (
 var (
 	libraryError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	indentingTab   = regexp.MustCompile(`^[ -]*\t`)
+	noBreakSpace   = regexp.MustCompile(`^[ -]*([^#'"]*:)?\x{A0}`)
 	templateAction = regexp.MustCompile(`^[^#'"]*\{\{`)
 	// The library counts from 0 in the errors of its parser, and from 1 in those of its scanner.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
@@ -18,6 +19,7 @@ var (
 
 const (
 	unrenderedTemplate = `"{{" starts a template that was never rendered; render it first, or quote the value`
+	pastedSpace        = "this line has a no-break space (U+00A0) where YAML needs a plain one"
 	// noAnchor does not repeat the name, which may be a password that starts with a star.
 	noAnchor = `"*" starts an alias, but no anchor of that name comes before it in this document; quote it if it is text`
 )
@@ -47,6 +49,10 @@ func syntaxError(file string, text []byte, err error) *Error {
 		case near < 1 || near > len(lines):
 		case indentingTab.MatchString(lines[near-1]):
 			return &Error{file, near, "a tab indents this line; YAML needs spaces"}
+		case noBreakSpace.MatchString(lines[near-1]):
+			return &Error{file, near, pastedSpace}
+		case strings.HasPrefix(lines[near-1], "```"):
+			return &Error{file, near, "this line is a Markdown fence, not YAML; remove it"}
 		case templateAction.MatchString(lines[near-1]):
 			return &Error{file, near, unrenderedTemplate}
 		}
