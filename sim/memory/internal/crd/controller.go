@@ -144,8 +144,9 @@ func isBuiltIn(d *definition) bool {
 }
 
 func (c *Controller) deleteObjects(ctx context.Context, d *definition) (remaining bool, err error) {
-	// Refuse new objects before counting the old ones.
-	if err := c.publish(); err != nil {
+	// Refuse new objects before counting the old ones. If there never were any,
+	// the schema need not be compiled just to say so.
+	if err := c.publish(); err != nil || !c.db.Touched(registry.GroupedPrefix(schema.ParseGroupResource(d.Name))) {
 		return false, err
 	}
 	s, ok := c.Catalogue().served[d.Name]
