@@ -111,8 +111,8 @@ func (b bound) stored(_ context.Context, t *testing.T, key string) {
 }
 
 // TestUpstream runs the tests that Kubernetes holds its own stores to. They
-// need a *testing.T. Those left out are about encryption, corrupt data, etcd's
-// progress notifications, compaction reports and a watch cache's own timers.
+// need a *testing.T. Those left out need a hook into the stored bytes, etcd's
+// progress notifications, compaction reports or a watch cache's own timers.
 func TestUpstream(t *testing.T) {
 	type plain = func(context.Context, *testing.T, storage.Interface)
 	tests := map[string]plain{
