@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -71,6 +72,9 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		}
 	}
 	after, err := t.sendApply(ctx, body)
+	if err == nil && !t.options.DryRun && after.GetResourceVersion() != live.GetResourceVersion() && lostEmpties(body.Object, live.Object, after.Object) {
+		return t.sendApply(ctx, body)
+	}
 	if !apierrors.IsInvalid(err) {
 		return after, err
 	}
@@ -84,6 +88,48 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		return nil, err
 	}
 	return t.sendApply(ctx, body)
+}
+
+// lostEmpties says whether an apply that emptied a map or a list has removed it instead. The
+// server does so along with the last entry, and stores the empty value only on the next apply.
+func lostEmpties(asked, before, after any) bool {
+	switch asked := asked.(type) {
+	case map[string]any:
+		was, _ := before.(map[string]any)
+		is, _ := after.(map[string]any)
+		for name, value := range asked {
+			if lostEmpties(value, was[name], is[name]) {
+				return true
+			}
+		}
+		return len(asked) == 0 && len(was) > 0 && after == nil
+	case []any:
+		was, _ := before.([]any)
+		is, _ := after.([]any)
+		for _, item := range asked {
+			if !holdsEmpty(item) {
+				continue
+			}
+			// The keys are not known here, and trying a wrong pair costs no more than a needless apply.
+			for _, old := range was {
+				if slices.ContainsFunc(is, func(now any) bool { return lostEmpties(item, old, now) }) {
+					return true
+				}
+			}
+		}
+		return len(asked) == 0 && len(was) > 0 && after == nil
+	}
+	return false
+}
+
+func holdsEmpty(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		return len(value) == 0 || slices.ContainsFunc(slices.Collect(maps.Values(value)), holdsEmpty)
+	case []any:
+		return len(value) == 0 || slices.ContainsFunc(value, holdsEmpty)
+	}
+	return false
 }
 
 func (t *task) consolidate(ctx context.Context, live *object, inherited inheritance) (*object, error) {
