@@ -120,10 +120,12 @@ func (m moment) fill() scenario.Content {
 	case m.step.Apply != nil:
 		outcomes, objects := scenario.Content{}, scenario.Content{}
 		for name, outcome := range m.record.Outcomes {
-			outcomes[name] = outcome
+			if name, ok := m.spelling(name); ok {
+				outcomes[name] = outcome
+			}
 		}
 		for _, manifest := range m.step.Apply.Manifests() {
-			name := manifest.Ref().String()
+			name := m.nameOf(manifest.Ref())
 			put(objects, name, m.changed(name, manifest.Object))
 		}
 		put(expect, "outcomes", outcomes)

@@ -132,6 +132,31 @@ func (m moment) object(name string) replay.Inspected {
 	return replay.Inspected{}
 }
 
+// nameOf adds the group to a kind that needs it.
+func (m moment) nameOf(ref scenario.Ref) string {
+	if kind, err := m.Scenario.Kind(ref.Kind); err != nil || kind.Group != ref.Group {
+		ref.Kind += "." + cmp.Or(ref.Group, "core")
+	}
+	return ref.String()
+}
+
+// spelling is how the scenario must write a name from a report, which leaves out some groups.
+func (m moment) spelling(reported string) (name string, ok bool) {
+	if _, err := m.Scenario.Ref(reported); err == nil {
+		return reported, true
+	}
+	var candidates []string
+	for _, each := range m.seen {
+		if name := m.nameOf(each.Ref); each.Ref.String() == reported && m.record.Outcomes[name] == "" {
+			candidates = append(candidates, name)
+		}
+	}
+	if len(candidates) != 1 {
+		return reported, false
+	}
+	return candidates[0], true
+}
+
 // sameObject takes one reference from the cluster, whose namespace is empty only if its kind has none.
 func sameObject(stored, named scenario.Ref) bool {
 	return stored.GroupKind() == named.GroupKind() && stored.Name == named.Name &&

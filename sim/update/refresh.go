@@ -135,9 +135,9 @@ func (m moment) refreshErrors(expect scenario.Content) error {
 	}
 	byObject := scenario.Content{}
 	for _, failure := range failures {
-		name := failure.Object
+		name, _ := m.spelling(failure.Object)
 		for spelling := range each {
-			if m.object(spelling).Ref == m.object(failure.Object).Ref {
+			if m.object(spelling).Ref == m.object(name).Ref {
 				name = spelling
 			}
 		}

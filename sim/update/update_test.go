@@ -80,6 +80,22 @@ var _ = Describe("filling in", func() {
 		becomes(ctx, header+web+"  expect: {}\n"+web+last, header+web+created+web+last)
 	})
 
+	It("gives the group of a kind that two groups have", func(ctx SpecContext) {
+		const twins = `- edit:
+    create:
+      apiVersion: apiextensions.k8s.io/v1
+      kind: CustomResourceDefinition
+      metadata: {name: deployments.a.io}
+      spec:
+        group: a.io
+        scope: Namespaced
+        names: {kind: Deployment, plural: deployments}
+        versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+- apply: {files: [web.yaml], objects: [{apiVersion: a.io/v1, kind: Deployment, metadata: {name: web}}]}
+`
+		becomes(ctx, header+twins, header+twins+"  expect: {outcomes: {Deployment.a.io/web: created, Deployment.apps/web: created}}\n")
+	})
+
 	It("lists each change by its new line", func(ctx SpecContext) {
 		Expect(updating(ctx, header+web+"  expect: {}\n"+web+"  expect: {error: {}, outcomes: {Deployment/web: failed}}\n").Changes).To(Equal([]string{
 			`a.scenario.yaml:6: expect.outcomes is now {"Deployment/web":"created"}`,
