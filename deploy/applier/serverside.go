@@ -62,6 +62,7 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		body = body.DeepCopy()
 		t.record(body, live)
 	}
+	body = t.blankAccountTwin(body, live, inherited.includes)
 	if inherited.pending && t.options.DryRun {
 		return t.rehearseInheriting(ctx, live, body, inherited)
 	}

@@ -241,6 +241,9 @@ func (s *stage) gather(ctx context.Context, result *applied, claims []subject.Cl
 			e.writes = append(e.writes, entry)
 		}
 	}
+	for _, e := range objects {
+		e.recallIfCollected()
+	}
 	for _, claim := range claims {
 		about(s.claimed(claim.Object, result)).claim = claim.Outcome
 	}

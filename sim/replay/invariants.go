@@ -117,7 +117,7 @@ func (s *stage) checkRepeat(ctx context.Context, first *applied) error {
 		s.violate(scenario.RepeatChangesNothing, reports.Mismatch{Expected: "no error the second time", Actual: again.word.Error()})
 	}
 	for _, e := range first.objects {
-		if e.manifest == nil || replacementOf(e.manifest, first.strategy) == scenario.ForceReplace || e.after == nil {
+		if e.manifest == nil || replacementOf(e.manifest, first.strategy) == scenario.ForceReplace || s.current.before[e.id] == nil {
 			continue
 		}
 		after := s.world.objects[e.id]

@@ -43,6 +43,24 @@ func (e *evidence) change() scenario.Outcome {
 	return scenario.Unchanged
 }
 
+// recallIfCollected judges by the server's last reply a Job that has run out of
+// time to live. Any other object that vanishes may have done so through the subject's fault.
+func (e *evidence) recallIfCollected() {
+	if e.after != nil || e.manifest == nil || e.id.Group != "batch" {
+		return
+	}
+	if _, expires, _ := unstructured.NestedInt64(e.manifest.Object, "spec", "ttlSecondsAfterFinished"); !expires {
+		return
+	}
+	for _, write := range e.writes {
+		if write.Served && !journal.IsDryRun(write.Action) {
+			if e.after = write.Reply(); isDelete(write.Action) {
+				e.after = nil
+			}
+		}
+	}
+}
+
 func sameContent(a, b *unstructured.Unstructured) bool {
 	return reflect.DeepEqual(content.Of(a), content.Of(b))
 }
