@@ -47,6 +47,12 @@ var _ = Describe("an export as OLD", func() {
 		Expect(notes(check(ctx, options).Warnings)).To(ContainElement("replicas Deployment/default/web .spec.replicas"))
 	})
 
+	It("is refused as NEW, as a server-side apply would be", func(ctx SpecContext) {
+		report := check(ctx, upgrade.Options{Old: read("testdata/export.yaml"), New: read("testdata/export.yaml")})
+		Expect(changeOf(report, "Deployment/default/web")).To(And(
+			HaveField("Outcome", "failed"), HaveField("Remedy", ContainSubstring("take metadata.managedFields out"))))
+	})
+
 	It("says so when it has no owners", func(ctx SpecContext) {
 		report := check(ctx, upgrade.Options{
 			Old: manifests(configMap("name: a, uid: abc, resourceVersion: '12'", "data: {a: one}")),

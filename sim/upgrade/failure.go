@@ -171,6 +171,8 @@ func (p *plan) remedy(t transition) string {
 		return "look for a list item whose key is repeated or missing, in OLD too; or replace the object"
 	case !served && !fromServer:
 		return p.remedyForKind(t)
+	case !t.exported && len(t.Object.GetManagedFields()) > 0 && p.Strategy == scenario.ServerSide:
+		return "take metadata.managedFields out of the manifest; a server-side apply refuses it"
 	case len(t.refusal.Conflicts) > 0 && !slices.ContainsFunc(t.refusal.Conflicts, func(c reports.Conflict) bool { return c.Manager != plain.ClientSideManager }):
 		return "the earlier client-side apply holds it, as a default or in another spelling; migrate with --force-conflicts once"
 	case class == scenario.ClassConflict && names(".spec.replicas"):
