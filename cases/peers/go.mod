@@ -178,6 +178,7 @@ replace github.com/applysim/applysim => ../..
 // Flux asks for slightly newer versions of these. Held to the simulator's, Kubernetes is the one
 // that the main module tests, and is compiled once for both. A test keeps this list true.
 replace (
+	github.com/Masterminds/semver/v3 => github.com/Masterminds/semver/v3 v3.4.0
 	github.com/fsnotify/fsnotify => github.com/fsnotify/fsnotify v1.9.0
 	github.com/fxamacker/cbor/v2 => github.com/fxamacker/cbor/v2 v2.9.1
 	github.com/go-errors/errors => github.com/go-errors/errors v1.4.2

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/mod/modfile"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/applysim/applysim/cases/peers"
 	"github.com/applysim/applysim/reports"
@@ -20,6 +21,7 @@ import (
 )
 
 func TestPeers(t *testing.T) {
+	log.SetLogger(GinkgoLogr)
 	RegisterFailHandler(Fail)
 	RunSpecs(t, "peers")
 }

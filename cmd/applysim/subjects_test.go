@@ -11,21 +11,26 @@ import (
 	"github.com/applysim/applysim/sim/envtest"
 )
 
-// judgeTool replays one case of the catalogue against the pinned kubectl or Helm.
-func judgeTool(tool, backend, name, strategy string) (finished, reports.Result) {
+// judgeTool replays scenarios of the catalogue against the pinned kubectl or Helm, on one cluster.
+// The results go by scenario/strategy.
+func judgeTool(tool string, args ...string) (finished, map[string]reports.Result) {
 	GinkgoHelper()
 	envtest.Require(GinkgoT(), tool)
-	if backend == "envtest" {
-		envtest.Require(GinkgoT())
-	}
 	report := filepath.Join(GinkgoT().TempDir(), "report.json")
-	command := program("run", "--subject", tool, "--backend", backend, "--name", name, "--strategy", strategy, "--report", "json="+report)
+	command := program(append([]string{"run", "--subject", tool, "--parallel", "1", "--report", "json=" + report}, args...)...)
 	command.Env = append(command.Env, "PATH=")
 	ended := finish(command)
 	run, err := reports.Read(report)
 	Expect(err).NotTo(HaveOccurred(), ended.Stderr)
-	Expect(run.Results).To(HaveLen(1))
-	return ended, run.Results[0]
+	results := map[string]reports.Result{}
+	for _, result := range run.Results {
+		results[result.Scenario+"/"+result.Strategy] = result
+	}
+	return ended, results
+}
+
+func failCheck(check string, actual OmegaMatcher) OmegaMatcher {
+	return HaveField("Steps", ContainElement(HaveField("Mismatches", ContainElement(And(HaveField("Check", check), HaveField("Actual", actual))))))
 }
 
 var _ = Describe("run --subject", func() {
@@ -45,9 +50,9 @@ var _ = Describe("run --subject", func() {
 
 	DescribeTable("passes a tool for what it does right",
 		func(tool, name, strategy string) {
-			ended, result := judgeTool(tool, "memory", name, strategy)
+			ended, results := judgeTool(tool, "--name", name, "--strategy", strategy)
 			Expect(ended.Status).To(BeZero(), ended.Stdout)
-			Expect(result.SubjectVersion).To(HavePrefix("v"))
+			Expect(results[name+"/"+strategy].SubjectVersion).To(HavePrefix("v"))
 		},
 		Entry(nil, "kubectl", "autoscaler-holds-replicas", "server-side"),
 		Entry(nil, "kubectl", "nothing-is-pruned-unasked", "client-side"),
@@ -56,21 +61,26 @@ var _ = Describe("run --subject", func() {
 		Entry(nil, "helm", "definition-and-object-in-one-apply", "server-side"),
 	)
 
-	DescribeTable("shows on a real server",
-		func(tool, name, strategy, check string, actual OmegaMatcher) {
-			ended, result := judgeTool(tool, "envtest", name, strategy)
-			Expect(ended.Status).To(Equal(1), ended.Stdout)
-			Expect(result.Steps[1].Mismatches).To(ContainElement(And(HaveField("Check", check), HaveField("Actual", actual))))
-		},
-		Entry("that kubectl replace --force loses the object over an invalid manifest",
-			"kubectl", "force-replace-checks-before-deleting", "force-replace", "invalid-deletes-nothing", Equal("deleted")),
-		Entry("that kubectl apply --force gives it a new UID",
-			"kubectl", "invalid-selector-change-deletes-nothing", "client-side", "invalid-deletes-nothing", Equal("deleted, and created again with a new UID")),
-		Entry("that client-side kubectl drops a UDP port beside a TCP one",
-			"kubectl", "udp-port-joins-tcp-port", "client-side", "success-means-stored", Equal("absent")),
-		Entry("that server-side kubectl cannot switch to Recreate",
-			"kubectl", "rolling-update-becomes-recreate", "server-side", "error", ContainSubstring("spec.strategy.rollingUpdate: Forbidden")),
-		Entry("that Helm cannot either",
-			"helm", "rolling-update-becomes-recreate", "server-side", "error", ContainSubstring("spec.strategy.rollingUpdate: Forbidden")),
-	)
+	keepsRollingUpdate := failCheck("error", ContainSubstring("spec.strategy.rollingUpdate: Forbidden"))
+
+	It("shows kubectl's known faults on a real server", func() {
+		envtest.Require(GinkgoT())
+		ended, results := judgeTool("kubectl", "--backend", "envtest", "--strategy", "client-side,server-side,force-replace",
+			"--name", "force-replace-checks-before-deleting", "--name", "invalid-selector-change-deletes-nothing",
+			"--name", "udp-port-joins-tcp-port", "--name", "rolling-update-becomes-recreate")
+		Expect(ended.Status).To(Equal(1), ended.Stdout)
+		Expect(results["force-replace-checks-before-deleting/force-replace"]).To(failCheck("invalid-deletes-nothing", Equal("deleted")))
+		Expect(results["invalid-selector-change-deletes-nothing/client-side"]).To(
+			failCheck("invalid-deletes-nothing", Equal("deleted, and created again with a new UID")))
+		Expect(results["udp-port-joins-tcp-port/client-side"]).To(failCheck("success-means-stored", ContainSubstring("absent")))
+		Expect(results["udp-port-joins-tcp-port/server-side"].Status).To(Equal(reports.Passed))
+		Expect(results["rolling-update-becomes-recreate/server-side"]).To(keepsRollingUpdate)
+		Expect(results["rolling-update-becomes-recreate/client-side"].Status).To(Equal(reports.Passed))
+	})
+
+	It("shows on a real server that Helm cannot switch a defaulted RollingUpdate to Recreate", func() {
+		envtest.Require(GinkgoT())
+		_, results := judgeTool("helm", "--backend", "envtest", "--strategy", "server-side", "--name", "rolling-update-becomes-recreate")
+		Expect(results["rolling-update-becomes-recreate/server-side"]).To(keepsRollingUpdate)
+	})
 })

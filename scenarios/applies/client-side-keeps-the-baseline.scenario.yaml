@@ -4,6 +4,7 @@ about: The last-applied annotation is kubectl's own, so the two can take turns o
 level: optional
 tags: [applies]
 strategies: [client-side]
+needs: [last-applied]
 steps:
   - apply: {files: [../manifests/settings.yaml]}
     expect:

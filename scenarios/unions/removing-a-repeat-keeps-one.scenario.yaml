@@ -5,7 +5,7 @@ tags: [unions]
 incidents:
   - https://github.com/helm/helm/issues/10741
 strategies: [client-side]
-needs: [adopt]
+needs: [adopt, last-applied]
 steps:
   - edit:
       manager: kubectl-client-side-apply

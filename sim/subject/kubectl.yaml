@@ -3,7 +3,7 @@ name: kubectl
 versionCommand: [kubectl, version, --client]
 # Left alone, each subcommand writes under a name of its own.
 fieldManager: kubectl
-features: [adopt, conflicts, custom-resources, reason]
+features: [adopt, conflicts, custom-resources, last-applied, reason]
 
 env: {KUBECTL_APPLYSET: "true"}
 # kubectl takes --applyset only together with --prune.

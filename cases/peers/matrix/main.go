@@ -29,9 +29,9 @@ import (
 )
 
 type settings struct {
-	backend, subject, name string
-	page, results          string
-	parallel               int
+	backend, subject, name  string
+	failedIn, page, results string
+	parallel                int
 }
 
 func main() {
@@ -39,6 +39,7 @@ func main() {
 	flag.StringVar(&s.backend, "backend", "memory", "memory or envtest")
 	flag.StringVar(&s.subject, "subject", "*", "only the subjects that match this `pattern`")
 	flag.StringVar(&s.name, "name", "*", "only the scenarios that match this `pattern`")
+	flag.StringVar(&s.failedIn, "failed-in", "", "only the cases that failed in this `file` of results, to confirm them on another backend")
 	flag.StringVar(&s.page, "page", "", "write the conformance page to this `file`")
 	flag.StringVar(&s.results, "json", "", "write every result, with its journal, to this `file`")
 	// Twice the processors, because a paced wait is mostly idle.
@@ -57,8 +58,8 @@ func main() {
 }
 
 func (s settings) run(ctx context.Context) error {
-	if s.page != "" && (s.subject != "*" || s.name != "*") {
-		return errors.New("the page is of every subject and scenario: leave out -subject and -name, or -page")
+	if s.page != "" && (s.subject != "*" || s.name != "*" || s.failedIn != "") {
+		return errors.New("the page is of every subject and scenario: leave out -page, or -subject, -name and -failed-in")
 	}
 	for _, file := range []string{s.page, s.results} {
 		if err := (reports.Target{Format: reports.JSON, Path: file}).Check(); file != "" && err != nil {
@@ -105,6 +106,12 @@ func (s settings) replay(ctx context.Context) ([]reports.Result, error) {
 	if len(cases) == 0 || len(all) == 0 {
 		return nil, errors.New("-subject and -name leave nothing to replay")
 	}
+	var earlier reports.Run
+	if s.failedIn != "" {
+		if earlier, err = reports.Read(s.failedIn); err != nil {
+			return nil, err
+		}
+	}
 	on, err := openBackend(s.backend)
 	if err != nil {
 		return nil, err
@@ -112,11 +119,18 @@ func (s settings) replay(ctx context.Context) ([]reports.Result, error) {
 	var results []reports.Result
 	for _, each := range all {
 		began := time.Now()
-		own := replay.RunAll(ctx, cases, s.parallel, replay.Options{Subject: each, Backends: []backend.Backend{on}}, replay.Progress{})
+		chosen := slices.DeleteFunc(slices.Clone(cases), func(c replay.Case) bool { return s.failedIn != "" && !failed(earlier, each, c) })
+		own := replay.RunAll(ctx, chosen, s.parallel, replay.Options{Subject: each, Backends: []backend.Backend{on}}, replay.Progress{})
 		fmt.Printf("%s %s: %+v in %s\n", each.Name, each.Version, reports.NewRun(own).Summary, time.Since(began).Round(time.Second))
 		results = append(results, own...)
 	}
 	return results, errors.Join(ctx.Err(), on.Close())
+}
+
+func failed(run reports.Run, who subject.Subject, c replay.Case) bool {
+	return slices.ContainsFunc(run.Results, func(result reports.Result) bool {
+		return result.Status == reports.Failed && result.Subject == who.Name && result.Scenario == c.Scenario.Name && result.Strategy == string(c.Strategy)
+	})
 }
 
 func matches(pattern, name string) bool {
