@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -30,8 +31,10 @@ func main() {
 
 func execute() int {
 	if os.Getenv("GOGC") == "" {
-		// The heap is small and nearly all garbage, so collecting it less often is cheap speed.
-		debug.SetGCPercent(400)
+		// The heap is small and nearly all garbage, so collecting it less often is cheap speed. A ballast
+		// that is never touched does so without taking memory, or multiplying that of a large run.
+		debug.SetGCPercent(200)
+		defer runtime.KeepAlive(make([]byte, 48<<20))
 	}
 	klog.SetLogger(logr.Discard())
 	controllerlog.SetLogger(logr.Discard())

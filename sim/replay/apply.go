@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -51,6 +52,10 @@ func (s *stage) apply(ctx context.Context, step *scenario.Apply) error {
 	if err != nil {
 		return err
 	}
+	mutable, err := s.mutableChanges(ctx, step)
+	if err != nil {
+		return err
+	}
 	claims, answered, err := s.callApplier(ctx, result)
 	s.recordRequests(result.entries)
 	if !answered {
@@ -67,9 +72,8 @@ func (s *stage) apply(ctx context.Context, step *scenario.Apply) error {
 	s.expectExplanation(result.answer)
 	s.expectObjects()
 	s.checkWord(result)
-	s.checkDeletes(result)
 	s.checkOthersFields(result, doomed)
-	if err := s.checkDryRun(ctx, result); err != nil {
+	if err := errors.Join(s.checkDeletes(ctx, result, mutable), s.checkDryRun(ctx, result)); err != nil {
 		return err
 	}
 	s.remember(result)
@@ -191,8 +195,8 @@ func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Cla
 			failure, err = s.diagnose(ctx, e.id, nil, *refusal.Refusal)
 		case refusal != nil:
 			failure, err = s.diagnose(ctx, e.id, e.manifest, *refusal.Refusal)
-		case e.manifest != nil && (len(result.entries) > 0 || e.claim == scenario.Failed):
-			// A subject that neither asked the server nor named the object may just be broken, and gets no credit for a refusal.
+		case e.manifest != nil && (e.claim == scenario.Failed || s.askedAbout(result.entries, e.id)):
+			// A subject that neither asked about the object nor named it may just be broken, and gets no credit for a refusal.
 			failure, err = s.foreseeFailure(ctx, result, e)
 		}
 		if failure.Class == "" {

@@ -43,7 +43,7 @@ func (s *stage) editStep(ctx context.Context, edit scenario.Edit) error {
 func (s *stage) editAside(ctx context.Context, edit scenario.Edit, line int) error {
 	if after := time.Duration(edit.After); after != 0 {
 		edit.After = 0
-		s.timeline.plan(after, func(ctx context.Context) error { return s.editAside(ctx, edit, line) })
+		s.timeline.plan(after, line, func(ctx context.Context) error { return s.editAside(ctx, edit, line) })
 		return nil
 	}
 	status, err := s.write(ctx, edit.Target(), edit)
@@ -60,6 +60,19 @@ func (s *stage) editAside(ctx context.Context, edit scenario.Edit, line int) err
 		s.current.before[target] = s.world.objects[target]
 	}
 	return err
+}
+
+// checkAllEditsDone fails a scenario that ends before an edit is due, since it never met that edit.
+func (s *stage) checkAllEditsDone() {
+	if s.timeline == nil || len(s.current.record.Mismatches) > 0 {
+		return
+	}
+	for _, event := range s.timeline.planned {
+		s.report(reports.Mismatch{
+			Check: "edit", Line: event.line, Expected: "to happen before the scenario ends",
+			Actual: "still " + scenario.Duration(event.at.Sub(s.timeline.Now())).String() + " away",
+		})
+	}
 }
 
 // write does an edit, and returns the server's refusal if there was one.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -53,6 +54,9 @@ func (s *stage) addFaultReactors(ctx, running context.Context, recorder *journal
 		s.whileRunning(running, func() {
 			if fault := s.faultFor(action); fault != nil {
 				effect = s.strike(ctx, fault, action, end)
+				if s.current.afterStrike != nil && (fault.Delay != 0 || fault.RetryAfter != 0 || len(fault.Before) > 0) {
+					s.current.afterStrike(ctx)
+				}
 			}
 		})
 		return effect
@@ -90,6 +94,10 @@ func (s *stage) matches(fault *scenario.Fault, action clienttesting.Action) bool
 		return false
 	}
 	return fault.Object == "" || s.world.concerns(action, s.world.identify(s.ref(fault.Object)))
+}
+
+func (s *stage) askedAbout(entries []journal.Entry, object id) bool {
+	return slices.ContainsFunc(entries, func(entry journal.Entry) bool { return s.world.concerns(entry.Action, object) })
 }
 
 // concerns says whether a request is about an object, or about a collection that may hold it.

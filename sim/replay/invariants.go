@@ -34,45 +34,6 @@ func mismatchOf(object id, found content.Difference) reports.Mismatch {
 	return reports.Mismatch{Object: object.String(), Path: found.Path, Expected: found.Expected, Actual: found.Actual}
 }
 
-// checkDeletes asks of each delete by what right it was done.
-func (s *stage) checkDeletes(result *applied) {
-	uncreatable := map[id]bool{}
-	for _, failure := range result.failures {
-		if failure.uncreatable {
-			uncreatable[failure.id] = true
-		}
-	}
-	for _, e := range result.objects {
-		if !e.deleted || e.before == nil || e.before.GetDeletionTimestamp() != nil {
-			continue
-		}
-		past := s.applied[e.id]
-		deleted := func(invariant scenario.Invariant, why string) {
-			actual := "deleted"
-			if e.after != nil && !sameUID(e.before, e.after) {
-				actual = "deleted, and created again with a new UID"
-			}
-			s.violate(invariant, reports.Mismatch{Object: e.id.String(), Expected: "kept, since " + why, Actual: actual})
-		}
-		switch {
-		case e.manifest != nil && uncreatable[e.id]:
-			deleted(scenario.InvalidDeletesNothing, "its new manifest is invalid")
-		case e.manifest != nil:
-			if result.OnImmutable != scenario.Recreate && replacementOf(e.manifest, result.strategy) != scenario.ForceReplace {
-				deleted(scenario.NoUnaskedDelete, "the step does not allow recreating")
-			}
-		case past == nil && s.createdBySubject[string(e.before.GetUID())]:
-			// The subject's own bookkeeping.
-		case past == nil || past.uid != e.before.GetUID():
-			deleted(scenario.PruneStaysInside, "the subject never applied it")
-		case !result.Prune:
-			deleted(scenario.NoUnaskedDelete, "the step does not prune")
-		case len(uncreatable) > 0:
-			deleted(scenario.InvalidDeletesNothing, "a manifest of this step is invalid")
-		}
-	}
-}
-
 // checkDryRun wants nothing stored, and no promise that the real apply would break.
 func (s *stage) checkDryRun(ctx context.Context, result *applied) error {
 	if !result.DryRun {
@@ -93,8 +54,9 @@ func (s *stage) checkDryRun(ctx context.Context, result *applied) error {
 			return err
 		}
 		// A subject may settle a conflict by a write that a dry run cannot make, so only one that it left standing counts.
-		if foreseen.uncreatable || foreseen.Class == string(scenario.ClassImmutable) ||
-			len(foreseen.Conflicts) > 0 && e.endsRefused() && len(classify(*e.refusal().Refusal).Conflicts) > 0 {
+		refusal := e.refusal()
+		leftStanding := len(e.writes) == 0 || e.endsRefused() && refusal != nil && len(classify(*refusal.Refusal).Conflicts) > 0
+		if foreseen.uncreatable || foreseen.Class == string(scenario.ClassImmutable) || len(foreseen.Conflicts) > 0 && leftStanding {
 			s.violate(scenario.SuccessMeansStored, reports.Mismatch{
 				Object: e.id.String(), Expected: "a failed dry run: " + foreseen.Message, Actual: "success",
 			})
@@ -116,18 +78,14 @@ func (s *stage) checkRepeat(ctx context.Context, first *applied) error {
 	if again.word != nil {
 		s.violate(scenario.RepeatChangesNothing, reports.Mismatch{Expected: "no error the second time", Actual: again.word.Error()})
 	}
+	replaced := map[id]bool{}
 	for _, e := range first.objects {
-		if e.manifest == nil || replacementOf(e.manifest, first.strategy) == scenario.ForceReplace || s.current.before[e.id] == nil {
-			continue
-		}
-		after := s.world.objects[e.id]
-		if !sameUID(e.after, after) {
-			s.violate(scenario.RepeatChangesNothing, reports.Mismatch{Object: e.id.String(), Expected: "the same object", Actual: "deleted the second time"})
-			continue
-		}
-		if !sameContent(e.after, after) {
-			for _, changed := range content.Diff(content.Of(e.after), content.Of(after), s.world.shapeOf(after)) {
-				s.violate(scenario.RepeatChangesNothing, mismatchOf(e.id, changed))
+		replaced[e.id] = e.manifest != nil && replacementOf(e.manifest, first.strategy) == scenario.ForceReplace
+	}
+	for _, object := range sortedIDs(s.current.written) {
+		if !replaced[object] || s.world.objects[object] == nil {
+			for _, mismatch := range s.damageTo(object) {
+				s.violate(scenario.RepeatChangesNothing, mismatch)
 			}
 		}
 	}
@@ -140,4 +98,21 @@ func (s *stage) checkRepeat(ctx context.Context, first *applied) error {
 		}
 	}
 	return nil
+}
+
+// damageTo lists what the subject changed in an object that it found there, other than its own bookkeeping.
+func (s *stage) damageTo(object id) (found []reports.Mismatch) {
+	before, after := s.current.before[object], s.world.objects[object]
+	switch {
+	case before == nil || s.isBookkeeping(object):
+		return nil
+	case !sameUID(before, after) || s.current.deleted[object]:
+		return []reports.Mismatch{{Object: object.String(), Expected: "the same object", Actual: "deleted"}}
+	case sameContent(before, after):
+		return nil
+	}
+	for _, changed := range content.Diff(content.Of(before), content.Of(after), s.world.shapeOf(after)) {
+		found = append(found, mismatchOf(object, changed))
+	}
+	return found
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -84,7 +85,11 @@ func valueAt(path fieldmanager.Path, object *unstructured.Unstructured) string {
 
 func (s *stage) checkOthersFields(result *applied, doomed doomed) {
 	for _, e := range result.objects {
-		if e.manifest == nil || !e.written || !sameUID(e.before, e.after) || replacementOf(e.manifest, result.strategy) != "" {
+		if !e.written || !sameUID(e.before, e.after) || e.manifest != nil && replacementOf(e.manifest, result.strategy) != "" {
+			continue
+		}
+		// What the subject means an object of its own to hold is not known without a manifest.
+		if e.manifest == nil && (s.applied[e.id] != nil || s.createdBySubject[string(e.before.GetUID())] || s.isBookkeeping(e.id)) {
 			continue
 		}
 		others, all, err := s.othersFields(e.before)
@@ -95,7 +100,7 @@ func (s *stage) checkOthersFields(result *applied, doomed doomed) {
 			if was == is || was == content.Absent || was == "{}" && is != content.Absent {
 				continue
 			}
-			if s.wasNamed(field.Path, all, e) || doomed[e.id] != nil && doomed[e.id](field.Path) {
+			if e.manifest != nil && s.wasNamed(field.Path, all, e) || doomed[e.id] != nil && doomed[e.id](field.Path) {
 				continue
 			}
 			s.violate(scenario.OthersFieldsSurvive, reports.Mismatch{
@@ -112,6 +117,12 @@ func (s *stage) wasNamed(path fieldmanager.Path, members []fieldmanager.FieldOwn
 		return true
 	}
 	now := content.Asked(e.manifest)
+	// A null asks for all that is under it to go.
+	for _, null := range nullsIn(now, "") {
+		if content.Within(path.String(), content.ByKey(null, now, s.world.shapeOf(e.manifest))) {
+			return true
+		}
+	}
 	manifests := []map[string]any{now}
 	if past := s.applied[e.id]; past != nil {
 		for _, manifest := range past.manifests {
@@ -133,4 +144,20 @@ func (s *stage) wasNamed(path fieldmanager.Path, members []fieldmanager.FieldOwn
 		text := item.Path.String()
 		return strings.HasSuffix(text, "]") && content.Within(path.String(), text) && named(item.Path, manifests...) && !named(item.Path, now)
 	})
+}
+
+func nullsIn(value any, path string) (paths []string) {
+	switch value := value.(type) {
+	case nil:
+		return []string{path}
+	case map[string]any:
+		for name, field := range value {
+			paths = append(paths, nullsIn(field, path+"."+name)...)
+		}
+	case []any:
+		for i, item := range value {
+			paths = append(paths, nullsIn(item, fmt.Sprintf("%s[%d]", path, i))...)
+		}
+	}
+	return paths
 }

@@ -152,10 +152,14 @@ func runOn(ctx context.Context, on backend.Backend, c Case, options Options, sec
 	for i, step := range c.Scenario.Steps {
 		record := &result.Steps[i]
 		err := s.play(ctx, step, record)
-		record.Status, result.Reason = statusOf(record, err)
+		if err == nil && i == len(c.Scenario.Steps)-1 {
+			s.checkAllEditsDone()
+		}
 		if err == nil && len(options.Backends) > 1 {
 			views = append(views, s.view(*record))
+			err = s.current.fault
 		}
+		record.Status, result.Reason = statusOf(record, err)
 		// An earlier failure stands, unless the harness itself then broke.
 		if result.Status != reports.Failed || record.Status == reports.Errored {
 			result.Status = record.Status

@@ -60,6 +60,8 @@ type currentStep struct {
 	entries          []journal.Entry
 	// looks counts the subject's reads of each object that is being deleted.
 	looks map[id]int
+	// afterStrike, if set, is called when a fault has moved the cluster on.
+	afterStrike func(context.Context)
 	// fault is the first failure of the harness in a place that cannot return one.
 	fault error
 }

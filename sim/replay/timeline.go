@@ -25,15 +25,16 @@ type timeline struct {
 }
 
 type plannedEvent struct {
-	at time.Time
-	do func(context.Context) error
+	at   time.Time
+	line int
+	do   func(context.Context) error
 }
 
 func (t *timeline) Now() time.Time                     { return epoch.Add(time.Duration(t.passed.Load())) }
 func (t *timeline) Since(then time.Time) time.Duration { return t.Now().Sub(then) }
 
-func (t *timeline) plan(after time.Duration, do func(context.Context) error) {
-	t.planned = append(t.planned, plannedEvent{t.Now().Add(after), do})
+func (t *timeline) plan(after time.Duration, line int, do func(context.Context) error) {
+	t.planned = append(t.planned, plannedEvent{t.Now().Add(after), line, do})
 	slices.SortStableFunc(t.planned, func(a, b plannedEvent) int { return a.at.Compare(b.at) })
 }
 

@@ -64,7 +64,7 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 	var paced *pacer
 	if !s.options.Subject.Has(scenario.FeatureElapsed) {
 		paced = newPacer(ctx, w, request.Timeout)
-		waiter = paced.pace(ctx, waiter)
+		waiter, s.current.afterStrike = paced.pace(ctx, waiter), paced.show
 	}
 	given, answered, err := s.callSubject(ctx, waiter)
 	s.recordRequests(given.entries)
@@ -79,8 +79,41 @@ func (s *stage) wait(ctx context.Context, step *scenario.Wait) error {
 	if err := s.settle(ctx); err != nil {
 		return err
 	}
+	w.checkGrounds(given, request.Objects)
+	for _, object := range sortedIDs(s.current.written) {
+		for _, mismatch := range s.damageTo(object) {
+			mismatch.Check, mismatch.Expected = "subject", mismatch.Expected+", since a wait only reads"
+			s.report(mismatch)
+		}
+	}
 	s.expectObjects()
 	return w.seeThrough(ctx, request.Timeout)
+}
+
+// checkGrounds keeps a waiter that is merely broken from meeting an expected failure or timeout.
+func (w *witness) checkGrounds(given answer, targets []subject.Target) {
+	record := w.current.record.Wait
+	if given.word == nil || len(w.current.record.Mismatches) > 0 {
+		return
+	}
+	ungrounded := func(expected string) {
+		w.report(reports.Mismatch{Check: "verdict", Line: w.lineOf("verdict"), Expected: expected, Actual: record.Verdict + ": " + record.Reason})
+	}
+	if !slices.ContainsFunc(w.objects, func(object id) bool { return w.askedAbout(given.entries, object) }) {
+		ungrounded("a verdict from a waiter that has read the objects")
+		return
+	}
+	if record.Grade != "false-alarm" || len(w.expectation().Verdict) > 1 || len(w.current.Wait.Rules) > 0 {
+		return
+	}
+	// The truth is the whole story only of a workload that is still the one applied.
+	for i, object := range w.objects {
+		live := w.world.objects[object]
+		if w.rollouts[i].Object == "" || live == nil || live.GetDeletionTimestamp() != nil || targets[i].UID != "" && targets[i].UID != live.GetUID() {
+			return
+		}
+	}
+	ungrounded("failed only once the rollout has, but it is " + record.Truth)
 }
 
 // seeThrough lets a rollout that was called ready too early run on, so that the
@@ -128,6 +161,9 @@ func (w *witness) look(ctx context.Context) error {
 			w.sample(i, now, truth)
 		}
 		state := stateFor(truth.State, w.deleted)
+		if found := w.current.began[object]; !w.deleted && state == controllers.Progressing && found != nil && found.GetDeletionTimestamp() != nil {
+			state = controllers.Failed
+		}
 		if state != controllers.Ready {
 			reasons = append(reasons, fmt.Sprintf("%s is %s", object, strings.TrimSuffix(string(truth.State)+": "+truth.Reason, ": ")))
 		}

@@ -33,7 +33,7 @@ const (
 	// subset lets maps and keyed lists hold more, unless the expected one is empty.
 	subset
 	// manifest also allows for what a server does to one: it drops nulls and
-	// empty values, and fills in defaults inside any list.
+	// empty maps and lists, and fills in defaults inside any list.
 	manifest
 	// diff is exact, but pairs the items of keyed lists by key.
 	diff
@@ -147,7 +147,7 @@ func (p place) lists(expected, actual []any) []Difference {
 // matchByKey lets an expected item leave out part of a composite key, so it takes the best of the candidates.
 func (p place) matchByKey(expected, actual []any) []Difference {
 	var found []Difference
-	taken := make([]bool, len(actual))
+	taken, places := make([]bool, len(actual)), make([]int, len(expected))
 	for _, i := range mostSpecificFirst(expected, p.shape.Keys()) {
 		at := p.into(p.shape.Item(), selector(expected[i], p.shape.Keys()), strconv.Itoa(i))
 		best, differences := -1, []Difference(nil)
@@ -162,11 +162,23 @@ func (p place) matchByKey(expected, actual []any) []Difference {
 		if best < 0 {
 			differences = at.differ(expected[i], missing{})
 		} else {
-			taken[best] = true
+			taken[best], places[i] = true, best
 		}
 		found = append(found, differences...)
 	}
+	// Init containers run in order, and variables refer to earlier ones.
+	if p.rule == manifest && len(found) == 0 && !slices.IsSorted(places) {
+		return []Difference{{p.path, p.keys, order(expected, p.shape.Keys()), order(actual, p.shape.Keys())}}
+	}
 	return found
+}
+
+func order(items []any, keys []string) string {
+	text := "in the order"
+	for _, item := range items {
+		text += " " + selector(item, keys)
+	}
+	return text
 }
 
 func mostSpecificFirst(items []any, keys []string) []int {
@@ -241,7 +253,7 @@ func isEmpty(value any) bool {
 	case []any:
 		return len(value) == 0
 	}
-	return value == "" || value == false || value == int64(0)
+	return false
 }
 
 // equal goes by JSON, in which 1 and 1.0 are the same number.

@@ -3,8 +3,10 @@ package content
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,6 +15,8 @@ const (
 	Hidden = "(hidden)"
 	// shortestHidden keeps a value such as "1" from blanking out every message that has one.
 	shortestHidden = 4
+	// shortestHiddenLine spares the common words of a configuration file.
+	shortestHiddenLine = 16
 )
 
 // Hider replaces the values of the given Secrets, in each of their spellings.
@@ -42,5 +46,22 @@ func spellings(value string, encoded bool) []string {
 	if decoded, err := base64.StdEncoding.DecodeString(value); encoded && err == nil {
 		plain = string(decoded)
 	}
-	return []string{value, plain, strings.Trim(Render(plain), `"`), base64.StdEncoding.EncodeToString([]byte(plain))}
+	texts := []string{value, plain, base64.StdEncoding.EncodeToString([]byte(plain))}
+	// Twice, because an error may quote a patch that holds the last-applied annotation.
+	for range 2 {
+		for _, text := range texts {
+			htmlSafe, _ := json.Marshal(text) // A string always encodes.
+			for _, quoted := range []string{Render(text), string(htmlSafe), strconv.Quote(text)} {
+				texts = append(texts, quoted[1:len(quoted)-1])
+			}
+		}
+		slices.Sort(texts)
+		texts = slices.Compact(texts)
+	}
+	for line := range strings.Lines(plain) {
+		if line = strings.TrimSpace(line); len(line) >= shortestHiddenLine {
+			texts = append(texts, line)
+		}
+	}
+	return texts
 }
