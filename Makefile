@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Leaving out debug information halves the time to link a binary that holds an API server.
 TEST_FLAGS := -ldflags='-s -w' -timeout 40m
 
-.PHONY: dist consumer-check build catalogue setup test peers matrix bench lint tidy-check
+.PHONY: build catalogue setup test race peers dist consumer-check matrix bench lint tidy-check
 
 ## build: bin/applysim
 build:
@@ -23,7 +23,11 @@ setup: build
 ## test: every test, on both backends; a missing binary is a failure
 test: setup
 	APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./...
-	$(MAKE) peers
+	$(MAKE) peers race
+
+## race: the packages that share state between goroutines, under the race detector, which compiles Kubernetes again
+race:
+	$(GO) test -race -vet=off $(TEST_FLAGS) ./sim ./sim/replay ./sim/journal ./sim/serve ./sim/memory/internal/... ./fieldmanager
 
 ## peers: the tests of cases/peers, which is a module of its own
 peers:

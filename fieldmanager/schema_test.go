@@ -48,7 +48,8 @@ var _ = Describe("a schema", func() {
 
 	It("is a typed error for any other kind", func() {
 		gvk := schema.FromAPIVersionAndKind("example.com/v1", "Deployment")
-		Expect(fieldmanager.SchemaFor(gvk)).Error().To(Equal(&fieldmanager.UnknownKindError{Kind: gvk}))
+		_, err := fieldmanager.SchemaFor(gvk)
+		Expect(err).To(MatchError(&fieldmanager.UnknownKindError{Kind: gvk}))
 	})
 
 	It("describes structs, maps and the three sorts of list", func() {
