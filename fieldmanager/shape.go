@@ -21,7 +21,7 @@ func shapeOf(types *smd.Schema, ref smd.TypeRef) Shape {
 	}
 	// The schema gives a value with no declared type all three forms at once.
 	untyped := atom.Scalar != nil && atom.List != nil && atom.Map != nil
-	if !found || untyped && len(atom.Map.Fields) == 0 {
+	if !found || untyped && len(atom.Fields) == 0 {
 		return Shape{}
 	}
 	return Shape{types: types, atom: atom}
@@ -48,7 +48,7 @@ func (s Shape) FieldNames() []string {
 		return nil
 	}
 	var names []string
-	for _, field := range s.atom.Map.Fields {
+	for _, field := range s.atom.Fields {
 		names = append(names, field.Name)
 	}
 	slices.Sort(names)
@@ -68,12 +68,12 @@ func (s Shape) Keys() []string {
 	if !s.isAssociative() {
 		return nil
 	}
-	return slices.Sorted(slices.Values(s.atom.List.Keys))
+	return slices.Sorted(slices.Values(s.atom.Keys))
 }
 
 // IsSet reports whether this is a list whose items are identified by their value.
 func (s Shape) IsSet() bool {
-	return s.isAssociative() && len(s.atom.List.Keys) == 0
+	return s.isAssociative() && len(s.atom.Keys) == 0
 }
 
 // KeyDefault returns the value that a keyed list assumes for an item that leaves
@@ -115,7 +115,7 @@ func (s Shape) declared(name string) (smd.StructField, bool) {
 	if s.atom.Map == nil {
 		return smd.StructField{}, false
 	}
-	return s.atom.Map.FindField(name)
+	return s.atom.FindField(name)
 }
 
 // accepts reports whether a scalar shape can hold the value; any other shape may.

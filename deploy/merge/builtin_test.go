@@ -72,7 +72,7 @@ func (a *keyAudit) walk(at string, ours *node, ref smd.TypeRef) {
 	a.seen[ours] = true
 	Expect(ours.fault).To(BeEmpty(), at)
 	if theirs.Map != nil {
-		for _, field := range theirs.Map.Fields {
+		for _, field := range theirs.Fields {
 			if ours.fields != nil {
 				Expect(ours.fields).To(HaveKey(field.Name), at)
 			}
@@ -82,12 +82,12 @@ func (a *keyAudit) walk(at string, ours *node, ref smd.TypeRef) {
 	if theirs.List == nil || ours.shape != listShape {
 		return
 	}
-	if ours.merged && len(theirs.List.Keys) > 0 {
+	if ours.merged && len(theirs.Keys) > 0 {
 		item, _ := a.types.Resolve(theirs.List.ElementType)
 		var keys []listKey
-		for _, name := range theirs.List.Keys {
+		for _, name := range theirs.Keys {
 			key := listKey{name: name}
-			if field, _ := item.Map.FindField(name); !isZero(field.Default) {
+			if field, _ := item.FindField(name); !isZero(field.Default) {
 				key.fallback = field.Default
 			}
 			keys = append(keys, key)

@@ -127,7 +127,7 @@ var _ = Describe("clusters", func() {
 			_, _ = io.WriteString(sender, `{"metadata": {"name": "a"},`) // returns once the server is reading
 			cancel()
 		}()
-		_, err := c.client.Do(request) //nolint:bodyclose // there is no response
+		_, err := c.client.Do(request)
 		Expect(err).To(MatchError(context.Canceled))
 
 		_, err = io.WriteString(sender, `"spec": {"ports": [{"port": 80}]}}`)

@@ -84,7 +84,7 @@ func (n Node) atom(referred *[]string) smd.Atom {
 		atom.Map = &smd.Map{ElementType: n.Map.Of.typeRef(referred), ElementRelationship: n.Map.Merge}
 		for _, name := range slices.Sorted(maps.Keys(n.Map.Fields)) {
 			field := n.Map.Fields[name]
-			atom.Map.Fields = append(atom.Map.Fields, smd.StructField{Name: name, Type: field.typeRef(referred), Default: field.Default})
+			atom.Fields = append(atom.Fields, smd.StructField{Name: name, Type: field.typeRef(referred), Default: field.Default})
 		}
 	}
 	return atom

@@ -56,7 +56,7 @@ func (w *writer) Flush() {
 		reader, stream := io.Pipe()
 		w.stream = stream
 		context.AfterFunc(w.served, func() { stream.CloseWithError(w.request.Context().Err()) })
-		w.reply <- reply{response: w.response(streamBody{reader, w.cancel}, -1)}
+		w.reply <- reply{response: w.response(streamBody{reader, w.cancel}, -1)} //nolint:bodyclose // The client closes it.
 	}
 	if w.pending.Len() > 0 && w.err == nil {
 		_, w.err = w.pending.WriteTo(w.stream)
@@ -84,7 +84,7 @@ func (w *writer) finish() {
 		if w.request.Method == http.MethodHead {
 			w.pending.Reset()
 		}
-		w.reply <- reply{response: w.response(io.NopCloser(&w.pending), length)}
+		w.reply <- reply{response: w.response(io.NopCloser(&w.pending), length)} //nolint:bodyclose // The client closes it.
 	}
 }
 
