@@ -81,11 +81,13 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 	}
 
 	// No apply can remove a field that it does not own, so a repair is an update.
+	refused := faultyFields(err)
 	after, err = t.diagnose(ctx, live, err, func() (*object, error) { return t.likeServerSide(ctx, live, body, inherited) })
 	if err != nil || t.deleted || t.options.DryRun {
 		return after, err
 	}
-	if _, err := t.consolidate(ctx, after, inherited); err != nil {
+	// The repair may have kept a default that the manifest has dropped. Were it still ours, the apply would unset it again.
+	if _, err := t.consolidate(ctx, after, inherited, refused...); err != nil {
 		return nil, err
 	}
 	return t.sendApply(ctx, body)
@@ -133,8 +135,8 @@ func holdsEmpty(value any) bool {
 	return false
 }
 
-func (t *task) consolidate(ctx context.Context, live *object, inherited inheritance) (*object, error) {
-	entries, err := ownership.Consolidate(live.GetManagedFields(), inherited.includes, t.config.FieldManager, live.GetAPIVersion())
+func (t *task) consolidate(ctx context.Context, live *object, inherited inheritance, released ...string) (*object, error) {
+	entries, err := ownership.Consolidate(live.GetManagedFields(), inherited.includes, t.config.FieldManager, live.GetAPIVersion(), released...)
 	if err != nil {
 		return nil, fmt.Errorf("rewrite managedFields: %w", err)
 	}

@@ -3,6 +3,7 @@
 package ownership
 
 import (
+	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,9 +44,20 @@ func Owners(entries []Entry, names ...string) []Entry {
 	})
 }
 
-// Consolidate folds the chosen entries into one Apply entry of the manager.
-func Consolidate(entries []Entry, chosen func(Entry) bool, manager, apiVersion string) ([]Entry, error) {
-	raw, err := Fields(entries, chosen).ToJSON()
+var listIndex = regexp.MustCompile(`\[[^\]]*\]`)
+
+// Consolidate folds the chosen entries into one Apply entry of the manager. It leaves
+// out the released fields, such as .spec.completions, in whichever list item they are.
+func Consolidate(entries []Entry, chosen func(Entry) bool, manager, apiVersion string, released ...string) ([]Entry, error) {
+	kept := fieldpath.NewSet()
+	Fields(entries, chosen).Iterate(func(path fieldpath.Path) {
+		if !slices.ContainsFunc(released, func(field string) bool {
+			return listIndex.ReplaceAllString(field, "") == listIndex.ReplaceAllString(path.String(), "")
+		}) {
+			kept.Insert(path.Copy())
+		}
+	})
+	raw, err := kept.ToJSON()
 	if err != nil {
 		return nil, err
 	}
