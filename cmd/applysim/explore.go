@@ -133,7 +133,7 @@ func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 			terminal.Finished(results[i])
 		}
 	}
-	var report explore.Report
+	var report explore.Outcome
 	if f.systematic {
 		report, err = explore.Systematic(ctx, cases, f.options)
 	} else {
@@ -166,7 +166,7 @@ func (f *exploreFlags) repeatOf(result reports.Result, finding *explore.Finding,
 	return nil
 }
 
-func (f *exploreFlags) sumUp(out io.Writer, report explore.Report) {
+func (f *exploreFlags) sumUp(out io.Writer, report explore.Outcome) {
 	fmt.Fprintf(out, "\n%s\n", report.Tally)
 	for _, finding := range report.Findings {
 		fmt.Fprintf(out, "saved %s: %s, at %d of %d steps\n", finding.File, finding.Check, finding.Steps, finding.StepsBefore)

@@ -50,8 +50,8 @@ type Generation struct {
 	Manifests []scenario.Manifest
 }
 
-// A Report is what an exploration came to. If its context ended, it holds what had finished.
-type Report struct {
+// An Outcome is what an exploration came to. If its context ended, it holds what had finished.
+type Outcome struct {
 	// Results has one for each scenario and backend. That of a finding is of its file.
 	Results  []reports.Result
 	Findings []Finding
@@ -71,7 +71,7 @@ type Finding struct {
 
 // Random generates scenarios, with only the features that the subject claims, and tries each.
 // A scenario depends only on the seed, its number, the manifests and those claims.
-func Random(ctx context.Context, generation Generation, options Options) (report Report, err error) {
+func Random(ctx context.Context, generation Generation, options Options) (report Outcome, err error) {
 	if err := options.check(); err != nil {
 		return report, err
 	}
@@ -99,7 +99,7 @@ func (o Options) check() error {
 }
 
 // tryAll runs trials side by side and takes them in order, so that no result depends on which was quicker.
-func (o Options) tryAll(ctx context.Context, count int, try func(context.Context, int) (trial, error)) (report Report, err error) {
+func (o Options) tryAll(ctx context.Context, count int, try func(context.Context, int) (trial, error)) (report Outcome, err error) {
 	type attempt struct {
 		trial
 		err error

@@ -19,9 +19,9 @@ import (
 // Systematic replays each case, and then once more for each fault at each request that the subject made in it.
 // The disturbed step may fail. It is then done again in peace, and must end as the scenario says.
 // A case that does not pass as it stands is reported so, and is not disturbed.
-func Systematic(ctx context.Context, cases []replay.Case, options Options) (Report, error) {
+func Systematic(ctx context.Context, cases []replay.Case, options Options) (Outcome, error) {
 	if err := options.check(); err != nil {
-		return Report{}, err
+		return Outcome{}, err
 	}
 	surveys := make([]survey, len(cases))
 	surveying := Options{Parallel: options.Parallel}
@@ -29,7 +29,7 @@ func Systematic(ctx context.Context, cases []replay.Case, options Options) (Repo
 		surveys[i] = options.survey(ctx, cases[i])
 		return trial{}, nil
 	}); err != nil {
-		return Report{}, err
+		return Outcome{}, err
 	}
 	var trials []func(context.Context) (trial, error)
 	for _, each := range surveys {
@@ -41,7 +41,7 @@ func Systematic(ctx context.Context, cases []replay.Case, options Options) (Repo
 		}
 	}
 	if ctx.Err() != nil {
-		return Report{}, nil
+		return Outcome{}, nil
 	}
 	return options.tryAll(ctx, len(trials), func(ctx context.Context, i int) (trial, error) { return trials[i](ctx) })
 }

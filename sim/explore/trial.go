@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -92,7 +93,7 @@ func (o Options) replayOptions() replay.Options {
 	return replay.Options{Subject: o.Subject, Backends: o.Backends, StepTimeout: o.StepTimeout}
 }
 
-// play replays a plot. An error means that it is no scenario, or that a law could not be checked.
+// play replays a plot. An error means that it is no scenario, that there is no cluster, or that a law could not be checked.
 func (o Options) play(ctx context.Context, p plot) (playing, error) {
 	story, err := scenario.New(p.Scenario)
 	if err != nil {
@@ -109,6 +110,12 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 	played := playing{plot: p, results: replay.Run(ctx, replay.Cases(story)[0], options)}
 	if examiner.Err != nil {
 		return playing{}, fmt.Errorf("checking the laws: %w", examiner.Err)
+	}
+	for _, result := range played.results {
+		// No scenario is the cause of this, and the next would fare no better.
+		if result.Status == reports.Errored && strings.HasPrefix(result.Reason, "starting a cluster") {
+			return playing{}, errors.New(result.Reason)
+		}
 	}
 	played.failure = firstFailure(played.results)
 	if breach := examiner.Breach; breach != nil && (played.failure == nil || breach.Step < played.failure.step) {
@@ -152,13 +159,22 @@ func firstFailure(results []reports.Result) (first *failure) {
 		case result.Steps[i].Status == reports.Errored:
 			first = &failure{step: i, check: "harness", signature: "harness " + result.Steps[i].Verb}
 		default:
-			mismatches := result.Steps[i].Mismatches
-			telling := mismatches[max(0, slices.IndexFunc(mismatches, func(m reports.Mismatch) bool { return m.Check == refusedAside }))]
+			telling := mostTelling(result.Steps[i].Mismatches)
 			kind, _, _ := strings.Cut(telling.Object, "/")
 			first = &failure{step: i, check: telling.Check, signature: fmt.Sprint(telling.Check, " ", kind, " ", lastField(telling.Path))}
 		}
 	}
 	return first
+}
+
+// mostTelling prefers a refused edit, which voids the step, and then an invariant, which tends to be the cause of the rest.
+func mostTelling(mismatches []reports.Mismatch) reports.Mismatch {
+	for _, checks := range [][]string{{refusedAside}, scenario.Invariant("").Choices()} {
+		if i := slices.IndexFunc(mismatches, func(m reports.Mismatch) bool { return slices.Contains(checks, m.Check) }); i >= 0 {
+			return mismatches[i]
+		}
+	}
+	return mismatches[0]
 }
 
 // lastField is as much of a path as stays the same while the object around it shrinks.

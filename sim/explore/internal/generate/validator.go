@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/sim/backend"
@@ -32,15 +33,21 @@ func newValidator(ctx context.Context, models []*model) (_ *validator, err error
 	if v.cluster, err = v.server.Start(ctx, backend.Options{}); err != nil {
 		return nil, errors.Join(err, v.server.Close())
 	}
-	config := v.cluster.Config()
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	if v.client, err = client.New(config, client.Options{FieldValidation: metav1.FieldValidationStrict}); err == nil {
+	if v.client, err = StrictClient(v.cluster.Config()); err == nil {
 		err = v.admit(ctx, models)
 	}
 	if err != nil {
 		return nil, errors.Join(err, v.close())
 	}
 	return v, nil
+}
+
+// StrictClient has the server refuse unknown fields, and keeps its warnings to itself.
+func StrictClient(config *rest.Config) (client.Client, error) {
+	config = rest.CopyConfig(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	// With no logger of its own, the client would complain that the program has set none.
+	return client.New(config, client.Options{FieldValidation: metav1.FieldValidationStrict, Log: klog.Background()})
 }
 
 // admit stores what the models need, and refuses any that no scenario could create.

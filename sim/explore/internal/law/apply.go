@@ -89,31 +89,11 @@ func (h hearing) undisturbed(ref scenario.Ref) *record {
 	return past
 }
 
-func holdsData(live *unstructured.Unstructured) bool {
-	return slices.Contains([]string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"},
-		live.GroupVersionKind().GroupKind().String())
-}
-
 // mayHoldData also counts a StatefulSet that takes its claims along.
 func mayHoldData(live *unstructured.Unstructured) bool {
+	kinds := []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"}
 	policy, _, _ := unstructured.NestedString(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-	return holdsData(live) || policy == "Delete"
-}
-
-func (h hearing) sparesData() *Breach {
-	if h.step.Apply.AllowDataLoss {
-		return nil
-	}
-	for _, manifest := range h.step.Apply.Manifests() {
-		before, after := h.object(manifest.Ref())
-		if before != nil && holdsData(before) && !terminating(before) && !h.raced(manifest.Ref()) && (!same(before, after) || terminating(after)) {
-			return &Breach{
-				Law: "data-is-kept", Says: "An object that holds data is recreated only with consent.",
-				Expect: h.about(manifest.Ref(), scenario.ExpectedObject{CEL: []string{"object.metadata.uid == before.metadata.uid && !has(object.metadata.deletionTimestamp)"}}),
-			}
-		}
-	}
-	return nil
+	return slices.Contains(kinds, live.GroupVersionKind().GroupKind().String()) || policy == "Delete"
 }
 
 func (h hearing) respectsOwners() *Breach {

@@ -3,6 +3,8 @@ package law
 import (
 	"cmp"
 	"errors"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/explore/internal/generate"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -25,13 +28,17 @@ func (h hearing) arrives() *Breach {
 	if len(refusals) == 0 || len(h.step.Apply.Manifests()) == 0 || excused || slices.ContainsFunc(refusals, h.justified) {
 		return nil
 	}
+	// Admission may forbid a change that it would allow in a new object, such as a claim's growth.
+	if slices.ContainsFunc(h.Entries, func(entry journal.Entry) bool { return entry.Code == http.StatusForbidden }) {
+		return nil
+	}
 	for _, each := range h.Objects {
 		if h.obstructs(each.Ref, each.Before, each.After) {
 			return nil
 		}
 	}
 	for _, manifest := range h.step.Apply.Manifests() {
-		if !knowsAnnotations(manifest.Object) {
+		if !knowsAnnotations(manifest.Object) || pinsAnAddress(manifest.Object) && h.Result.Steps[h.Step].Outcomes[manifest.Ref().String()] == string(scenario.Failed) {
 			return nil
 		}
 		switch _, err := h.dryRun(manifest.Object, nil); {
@@ -110,6 +117,13 @@ func (h hearing) provides(ref scenario.Ref, missing error) bool {
 	})
 }
 
+var pinned = regexp.MustCompile(`"(nodePort|healthCheckNodePort|clusterIPs?)":\[?"?\d`)
+
+// pinsAnAddress is for a Service, whose dry run does not show that an address or a port is taken or out of range.
+func pinsAnAddress(manifest *unstructured.Unstructured) bool {
+	return manifest.GetKind() == "Service" && pinned.MatchString(content.Render(manifest.Object["spec"]))
+}
+
 // knowsAnnotations is false for a strategy annotation that a subject may refuse.
 func knowsAnnotations(manifest *unstructured.Unstructured) bool {
 	for key, value := range manifest.GetAnnotations() {
@@ -122,16 +136,16 @@ func knowsAnnotations(manifest *unstructured.Unstructured) bool {
 
 // dryRun asks what would come of creating a manifest, or of replacing the live object with it.
 func (h hearing) dryRun(manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	cluster, err := client.New(h.Cluster, client.Options{DryRun: new(true), FieldValidation: metav1.FieldValidationStrict})
+	cluster, err := generate.StrictClient(h.Cluster)
 	sent := manifest.DeepCopy()
 	sent.SetNamespace(cmp.Or(sent.GetNamespace(), scenario.DefaultNamespace))
 	switch {
 	case err != nil:
 	case live == nil:
-		err = cluster.Create(h.ctx, sent)
+		err = cluster.Create(h.ctx, sent, client.DryRunAll)
 	default:
 		sent.SetResourceVersion(live.GetResourceVersion())
-		err = cluster.Update(h.ctx, sent)
+		err = cluster.Update(h.ctx, sent, client.DryRunAll)
 	}
 	if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused && !meta.IsNoMatchError(err) {
 		h.Err = err

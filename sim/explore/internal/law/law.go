@@ -78,7 +78,7 @@ func (e *Examiner) Inspect(ctx context.Context, seen replay.Inspection) {
 	switch step := h.step; {
 	case step.Apply != nil:
 		if e.who.Applier != nil {
-			h.first(h.arrives, h.sparesData, h.respectsOwners, h.drops, h.keepsOrder, h.prunes)
+			h.first(h.arrives, h.respectsOwners, h.drops, h.keepsOrder, h.prunes)
 		}
 		h.remember()
 		e.faults = nil
@@ -170,7 +170,7 @@ func terminating(object *unstructured.Unstructured) bool {
 	return object != nil && object.GetDeletionTimestamp() != nil
 }
 
-// about expects something of one object, however the step ends.
+// about expects something of one object.
 func (h hearing) about(ref scenario.Ref, expected scenario.ExpectedObject) scenario.Expect {
-	return scenario.Expect{MayFail: len(h.Result.Steps[h.Step].Errors) > 0, Objects: map[string]scenario.ExpectedObject{h.name(ref): expected}}
+	return scenario.Expect{Objects: map[string]scenario.ExpectedObject{h.name(ref): expected}}
 }
