@@ -160,7 +160,11 @@ var _ = Describe("a command that waits", func() {
 			result := playSteps(ctx, loadTool(ctx, "wait: "+script(text, kubectl, "{objects}")),
 				pods, "apply: {files: [shop.yaml]}", "{wait: {objects: [Deployment/shop], timeout: 30m}, expect: {verdict: ready}}")
 			Expect(result.Steps[2].Wait).To(And(HaveField("Verdict", verdict), HaveField("Grade", grade)))
-			Expect(result.Status == reports.Passed).To(Equal(verdict == "ready" && grade == "right"))
+			status := reports.Failed
+			if verdict == "ready" && grade == "right" {
+				status = reports.Passed
+			}
+			Expect(result.Status).To(Equal(status))
 		},
 		Entry("watching", slowPods, `"$1" rollout status "$2"`, "ready", "right"),
 		Entry("watching a failure", stuckPods, `"$1" rollout status "$2"`, "failed", "right"),

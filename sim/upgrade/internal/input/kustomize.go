@@ -129,7 +129,7 @@ func (l *localFiles) checkKustomization(path string) error {
 			return err
 		}
 	}
-	for _, entry := range slices.Concat(k.Resources, k.Bases, k.Components) {
+	for _, entry := range slices.Concat(k.Resources, k.Bases, k.Components) { //nolint:staticcheck // Old kustomizations still name bases.
 		target := beside(path, entry)
 		if info, statErr := os.Stat(target); statErr == nil && info.IsDir() {
 			err = l.checkFolder(target)
