@@ -3,8 +3,8 @@ GOLANGCI_LINT_VERSION := v2.12.2
 ACTIONLINT_VERSION := v1.7.12
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
-# Leaving out debug information halves the time to link a binary that holds an API server.
-TEST_FLAGS := -ldflags='-s -w' -timeout 40m
+# Leaving out debug information halves the time to link a binary that holds an API server. Vetting is for lint.
+TEST_FLAGS := -vet=off -ldflags='-s -w' -timeout 40m
 
 .PHONY: build catalogue setup test race peers dist consumer-check matrix bench lint tidy-check
 
@@ -27,7 +27,7 @@ test: setup
 
 ## race: the packages that share state between goroutines, under the race detector, which compiles Kubernetes again
 race:
-	$(GO) test -race -vet=off $(TEST_FLAGS) ./sim ./sim/replay ./sim/journal ./sim/serve ./sim/memory/internal/... ./fieldmanager
+	$(GO) test -race $(TEST_FLAGS) ./sim ./sim/replay ./sim/journal ./sim/serve ./sim/memory/internal/... ./fieldmanager
 
 ## peers: the tests of cases/peers, which is a module of its own
 peers:
