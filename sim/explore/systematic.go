@@ -166,6 +166,7 @@ func (o Options) tryInjection(ctx context.Context, from survey, what injection) 
 			disturbed = append(disturbed, afterDisturbance(step, i == 0))
 		}
 	}
+	disturbed = seenThrough(disturbed)
 	tried, err := o.try(ctx, plot{lawful: from.lawful, authored: true, Scenario: scenario.Scenario{
 		Version: scenario.Version, Name: fmt.Sprintf("%s-%s-%s", source.Name, from.Strategy, what.label), Tags: []string{"explored"},
 		Strategies: []scenario.Strategy{from.Strategy}, Needs: source.Needs, Waive: source.Waive, Steps: disturbed,

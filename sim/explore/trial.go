@@ -95,6 +95,7 @@ func (o Options) replayOptions() replay.Options {
 
 // play replays a plot. An error means that it is no scenario, that there is no cluster, or that a law could not be checked.
 func (o Options) play(ctx context.Context, p plot) (playing, error) {
+	p.Steps = seenThrough(p.Steps)
 	story, err := scenario.New(p.Scenario)
 	if err != nil {
 		return playing{}, err
@@ -128,6 +129,23 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 		}
 	}
 	return played, nil
+}
+
+// seenThrough lets the clock run on at the end, so that no edit that was put off is left undone, which would fail the scenario.
+func seenThrough(steps []scenario.Step) []scenario.Step {
+	var due scenario.Duration
+	for _, step := range steps {
+		for _, edit := range step.Edits() {
+			due = max(due, edit.After)
+		}
+		if step.Advance != nil {
+			due -= *step.Advance
+		}
+	}
+	if due <= 0 {
+		return steps
+	}
+	return append(slices.Clip(steps), scenario.Step{Advance: &due})
 }
 
 // refusedAside is replay's check that an edit in the middle of another step succeeds.
@@ -216,7 +234,7 @@ func (o Options) publish(ctx context.Context, failed playing, stepsBefore int) (
 	draft := failed.Scenario
 	draft.About = fmt.Sprintf("Found by exploring: %s fails the check %q.", o.Subject.Name, failed.failure.check)
 	if breach := failed.failure.breach; breach != nil {
-		draft.Steps = slices.Clone(draft.Steps[:breach.Step+1])
+		draft.Steps = seenThrough(slices.Clone(draft.Steps[:breach.Step+1]))
 		draft.Steps[breach.Step].Expect = &breach.Expect
 		draft.About, draft.Needs = breach.Says, slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Needs, breach.Needs))))
 	}

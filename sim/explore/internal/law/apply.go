@@ -2,7 +2,6 @@ package law
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -178,58 +177,6 @@ func (h hearing) lingering(was, is scenario.Content, before, after *unstructured
 		}
 	}
 	return paths
-}
-
-// keepsOrder is for the two lists whose order decides what a pod does.
-func (h hearing) keepsOrder() *Breach {
-	for _, manifest := range h.step.Apply.Manifests() {
-		if _, after := h.object(manifest.Ref()); h.succeeded() && after != nil && h.Case.Scenario.Definition(manifest.Ref().GroupKind()) == nil {
-			if expression := misordered(manifest.Object.Object, after.Object, "object"); expression != "" {
-				return &Breach{
-					Law: "order-is-kept", Says: "Variables and init containers stand in the order of the manifest.",
-					Expect: h.about(manifest.Ref(), scenario.ExpectedObject{CEL: []string{expression}}),
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// misordered returns a CEL expression that would hold if the order were right, or nothing if it is.
-func misordered(asked, live any, at string) string {
-	switch asked := asked.(type) {
-	case scenario.Content:
-		fields, _ := live.(scenario.Content)
-		for _, name := range slices.Sorted(maps.Keys(asked)) {
-			if found := misordered(asked[name], fields[name], at+"."+name); found != "" {
-				return found
-			}
-		}
-	case []any:
-		items, _ := live.([]any)
-		wanted, held := namesOf(asked), namesOf(items)
-		for i, name := range wanted {
-			if j := slices.Index(held, name); j >= 0 {
-				if found := misordered(asked[i], items[j], fmt.Sprintf("%s[%d]", at, j)); found != "" {
-					return found
-				}
-			}
-		}
-		held = slices.DeleteFunc(held, func(name string) bool { return !slices.Contains(wanted, name) })
-		if (strings.HasSuffix(at, ".env") || strings.HasSuffix(at, ".initContainers")) && len(held) == len(wanted) && !slices.Equal(held, wanted) {
-			return fmt.Sprintf("%s.map(item, item.name).filter(name, name in %[2]s) == %[2]s", at, content.Render(wanted))
-		}
-	}
-	return ""
-}
-
-func namesOf(items []any) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		fields, _ := item.(scenario.Content)
-		names[i], _ = fields["name"].(string)
-	}
-	return names
 }
 
 func (h hearing) prunes() *Breach {

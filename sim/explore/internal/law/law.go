@@ -78,7 +78,7 @@ func (e *Examiner) Inspect(ctx context.Context, seen replay.Inspection) {
 	switch step := h.step; {
 	case step.Apply != nil:
 		if e.who.Applier != nil {
-			h.first(h.arrives, h.respectsOwners, h.drops, h.keepsOrder, h.prunes)
+			h.first(h.arrives, h.respectsOwners, h.drops, h.prunes)
 		}
 		h.remember()
 		e.faults = nil

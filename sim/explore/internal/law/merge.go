@@ -175,3 +175,12 @@ func holdsNull(value any) bool {
 	}
 	return value == nil
 }
+
+func namesOf(items []any) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		fields, _ := item.(scenario.Content)
+		names[i], _ = fields["name"].(string)
+	}
+	return names
+}

@@ -113,7 +113,10 @@ func withoutField(steps []scenario.Step, at path, chosen func(step, content int,
 		steps[i] = detached(steps[i])
 		for j, content := range contents(steps[i]) {
 			if chosen(i, j, *content) {
-				*content, _ = without(*content, at).(scenario.Content)
+				// An empty patch would be left out of the file, so it is none here either.
+				if *content, _ = without(*content, at).(scenario.Content); len(*content) == 0 {
+					*content = nil
+				}
 			}
 		}
 	}
