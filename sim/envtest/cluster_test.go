@@ -129,6 +129,15 @@ var _ = Describe("a cluster", Ordered, ContinueOnFailure, func() {
 		}
 	})
 
+	It("forgets a CRD that the server had yet to register", func(ctx SpecContext) {
+		for range 20 {
+			create(ctx, crds, widgetCRD)
+			Expect(reopen(ctx)).To(BeTrue())
+			Expect(do(ctx, "GET", "/apis", "")).NotTo(ContainSubstring("example.com"))
+			Expect(do(ctx, "GET", "/apis/apiregistration.k8s.io/v1/apiservices/v1.example.com", "")).To(HavePrefix("404"))
+		}
+	})
+
 	It("ends the watches of a closed cluster, and shuts its clients out", func(ctx SpecContext) {
 		client := kubernetes.NewForConfigOrDie(cluster.Config()).CoreV1().ConfigMaps("default")
 		watcher, err := client.Watch(ctx, metav1.ListOptions{})

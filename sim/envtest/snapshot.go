@@ -18,7 +18,7 @@ const registry = "/registry/"
 type snapshot struct {
 	// stored maps etcd's keys, less the registry prefix, to their values.
 	stored map[string]string
-	// groups is the discovery document, which the server keeps in memory.
+	// groups is discovery, which the server keeps in memory.
 	groups string
 }
 
@@ -65,13 +65,17 @@ func (s *server) readStore(ctx context.Context) (map[string]string, error) {
 	return stored, nil
 }
 
+// readGroups reads both forms of discovery, which the server keeps up to date apart.
 func (s *server) readGroups(ctx context.Context) (string, error) {
-	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
-	body, err := s.api.Discovery().RESTClient().Get().AbsPath("/apis").SetHeader("Accept", aggregated).DoRaw(ctx)
-	if err != nil {
-		return "", fmt.Errorf("read discovery: %w", err)
+	var groups []byte
+	for _, form := range []string{"application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList", "application/json"} {
+		body, err := s.api.Discovery().RESTClient().Get().AbsPath("/apis").SetHeader("Accept", form).DoRaw(ctx)
+		if err != nil {
+			return "", fmt.Errorf("read discovery: %w", err)
+		}
+		groups = append(groups, body...)
 	}
-	return string(body), nil
+	return string(groups), nil
 }
 
 // changedKeys returns, sorted, the keys that were added, altered or removed.

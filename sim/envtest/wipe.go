@@ -2,6 +2,7 @@ package envtest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,13 @@ const (
 	// its own admission plugins, which cannot be observed from outside.
 	informerGrace = 100 * time.Millisecond
 	wipePoll      = 2 * time.Millisecond
+)
+
+const (
+	definitionKeys = "apiextensions.k8s.io/customresourcedefinitions/"
+	apiServiceKeys = "apiregistration.k8s.io/apiservices/"
+	// automanaged is the label on an APIService that the server made for a CRD.
+	automanaged = `"kube-aggregator.kubernetes.io/automanaged":"true"`
 )
 
 // lingering resources outlive their deletion in the server's admission plugins:
@@ -76,7 +84,10 @@ func (s *server) wipe(ctx context.Context) error {
 		if len(changed) == 0 {
 			return s.awaitGroups(ctx)
 		}
-		if err := s.restore(ctx, changed); err != nil {
+		if err := s.awaitRegistered(ctx, stored, changed); err != nil {
+			return err
+		}
+		if err := s.restore(ctx, stored, changed); err != nil {
 			return err
 		}
 		if err := s.awaitInformers(ctx, changed); err != nil {
@@ -86,14 +97,51 @@ func (s *server) wipe(ctx context.Context) error {
 	return fmt.Errorf("the server keeps changing %s", strings.Join(changed, ", "))
 }
 
-func (s *server) restore(ctx context.Context, keys []string) error {
+// awaitRegistered waits for the server to make the APIService of each CRD that
+// is about to go. One that it made later would appear in the next cluster.
+func (s *server) awaitRegistered(ctx context.Context, stored map[string]string, keys []string) error {
+	for _, key := range keys {
+		if !strings.HasPrefix(key, definitionKeys) {
+			continue
+		}
+		var definition struct {
+			Spec struct {
+				Group    string
+				Versions []struct {
+					Name   string
+					Served bool
+				}
+			}
+		}
+		if err := json.Unmarshal([]byte(stored[key]), &definition); err != nil {
+			return fmt.Errorf("read %s: %w", key, err)
+		}
+		for _, version := range definition.Spec.Versions {
+			if !version.Served {
+				continue
+			}
+			err := wait.PollUntilContextCancel(ctx, wipePoll, true, func(ctx context.Context) (bool, error) {
+				reply, err := s.etcd.Get(ctx, registry+apiServiceKeys+version.Name+"."+definition.Spec.Group, clientv3.WithCountOnly())
+				return err == nil && reply.Count > 0, err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *server) restore(ctx context.Context, stored map[string]string, keys []string) error {
 	var definitions, others []clientv3.Op
 	for _, key := range keys {
 		value, pristine := s.pristine.stored[key]
 		switch {
 		case pristine:
 			others = append(others, clientv3.OpPut(registry+key, value))
-		case hasAnyPrefix(key, []string{"apiextensions.k8s.io/", "apiregistration.k8s.io/"}):
+		case strings.HasPrefix(key, apiServiceKeys) && strings.Contains(stored[key], automanaged):
+			// The server removes this once its CRD has gone. Were we first, it would make it again.
+		case hasAnyPrefix(key, []string{definitionKeys, apiServiceKeys}):
 			// Last, so that no object outlives its definition.
 			definitions = append(definitions, clientv3.OpDelete(registry+key))
 		default:
