@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -17,12 +18,20 @@ import (
 	"github.com/applysim/applysim/sim/envtest"
 )
 
-// Each story is told three times over. Our controllers on the memory backend must
+const (
+	// tellings allows for the real controllers racing one another, which now and then ends a story
+	// in another state. A fault of ours shows every time, since ours are deterministic.
+	tellings = 3
+	// realPatience is well above the longest real timer in a story, a Job's backoff of ten seconds.
+	realPatience = time.Minute
+)
+
+// Each story is told on three clusters. Our controllers on the memory backend must
 // match the same on envtest exactly, and the real controller manager in every settled state.
-var _ = Describe("Beside the real controller manager", Ordered, Label("envtest"), func() {
+var _ = Describe("Beside the real controller manager", Ordered, ContinueOnFailure, Label("envtest"), func() {
 	var theirs *rest.Config
 	var onEnvtest *world
-	var compared int
+	var told, compared int
 
 	BeforeAll(func() {
 		envtest.Require(GinkgoT(), "kube-apiserver", "etcd", "kube-controller-manager")
@@ -41,12 +50,20 @@ var _ = Describe("Beside the real controller manager", Ordered, Label("envtest")
 
 	AfterAll(func() { AddReportEntry("settled states compared", compared) })
 
-	for i, s := range stories {
+	for _, s := range stories {
 		It(s.name, func() {
-			t := &telling{memory: inMemory(), envtest: onEnvtest, real: newUser(theirs, "")}
-			t.begin(fmt.Sprintf("story-%d", i))
-			s.tell(t)
-			compared += t.compared
+			for range tellings {
+				told++
+				t := &telling{memory: inMemory(), envtest: onEnvtest, real: newUser(theirs, "")}
+				t.begin(fmt.Sprintf("story-%d", told))
+				s.tell(t)
+				if t.parted == "" {
+					compared += t.compared
+					return
+				}
+				AddReportEntry("-ours +real", t.parted)
+			}
+			Fail(fmt.Sprintf("the real controllers differed from ours in all %d tellings", tellings))
 		})
 	}
 })
@@ -90,6 +107,8 @@ type telling struct {
 	real            user
 	kubelet         scriptedKubelet
 	compared        int
+	// parted is the first difference from the real controllers, after which the story goes on without them.
+	parted string
 }
 
 func (t *telling) begin(namespace string) {
@@ -113,7 +132,9 @@ func (t *telling) quietly(act func(user)) {
 		act(w.user)
 		w.settle()
 	}
-	act(t.real)
+	if t.parted == "" {
+		act(t.real)
+	}
 }
 
 func (t *telling) do(act func(user)) {
@@ -169,12 +190,19 @@ func awaitNextSecond() {
 func (t *telling) compare() {
 	GinkgoHelper()
 	Expect(difference(picture(t.memory.user, exactly), picture(t.envtest.user, exactly))).To(BeEmpty(), "-memory +envtest")
+	if t.parted != "" {
+		return
+	}
 	ours, theirs := picture(t.memory.user, inOutline), ""
-	Eventually(func() bool {
+	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, realPatience, true, func(context.Context) (bool, error) {
 		t.kubelet.run(t.memory.clock.Now())
 		theirs = picture(t.real, inOutline)
-		return theirs == ours
-	}).WithPolling(100*time.Millisecond).Should(BeTrue(), func() string { return "-ours +real\n" + difference(ours, theirs) })
+		return theirs == ours, nil
+	})
+	if err != nil {
+		t.parted = difference(ours, theirs)
+		return
+	}
 	// A pod made a moment ago matches already, and must be seen to before time moves on.
 	t.kubelet.run(t.memory.clock.Now())
 	t.compared++

@@ -124,12 +124,16 @@ func inOutline(obj *unstructured.Unstructured) {
 // controller gives any of four, depending on which of its own writes it saw first.
 func blurProgress(obj *unstructured.Unstructured, status map[string]any, conditions []any) {
 	wanted := obj.Object["spec"].(map[string]any)["replicas"]
-	if status["replicas"] == wanted && status["updatedReplicas"] == wanted && status["availableReplicas"] == wanted {
-		return
-	}
+	finished := status["replicas"] == wanted && status["updatedReplicas"] == wanted && status["availableReplicas"] == wanted
+	strategy, _, _ := unstructured.NestedString(obj.Object, "spec", "strategy", "type")
 	for _, item := range conditions {
-		if condition := item.(map[string]any); condition["type"] == "Progressing" && condition["status"] == "True" {
+		switch condition := item.(map[string]any); {
+		case condition["type"] != "Progressing" || condition["status"] != "True":
+		case !finished:
 			condition["reason"], condition["message"] = "", ""
+		case strategy == "Recreate":
+			// If the write that announces the new ReplicaSet meets a conflict, the message names the old one for good.
+			condition["message"] = ""
 		}
 	}
 }
