@@ -70,7 +70,28 @@ func (h holdings) managersOf(path fieldpath.Path) []string {
 }
 
 // Ownership lists everything that has a manager, sorted by the text of its path.
+// For a custom resource, prefer [Schema.Ownership].
 func Ownership(object metav1.Object) ([]FieldOwners, error) {
+	return ownership(object, builtinShape(object))
+}
+
+// Ownership is [Ownership] with paths that know the defaults of list keys, so that
+// in a manifest they tell an item that leaves a key out from its neighbours.
+func (s *Schema) Ownership(object metav1.Object) ([]FieldOwners, error) {
+	return ownership(object, s.Root())
+}
+
+// builtinShape is the zero Shape unless the object says that it is of a built-in kind.
+func builtinShape(object metav1.Object) Shape {
+	if typed, ok := object.(runtime.Object); ok {
+		if found, err := SchemaFor(typed.GetObjectKind().GroupVersionKind()); err == nil {
+			return found.Root()
+		}
+	}
+	return Shape{}
+}
+
+func ownership(object metav1.Object, root Shape) ([]FieldOwners, error) {
 	held, err := holdingsOf(object)
 	if err != nil {
 		return nil, err
@@ -78,7 +99,7 @@ func Ownership(object metav1.Object) ([]FieldOwners, error) {
 	leaves := held.all.Leaves()
 	var owned []FieldOwners
 	for _, member := range sortedMembers(held.all) {
-		owned = append(owned, FieldOwners{Path: pathOf(member), Managers: held.managersOf(member), Leaf: leaves.Has(member)})
+		owned = append(owned, FieldOwners{Path: pathOf(member, root), Managers: held.managersOf(member), Leaf: leaves.Has(member)})
 	}
 	return owned, nil
 }
@@ -95,9 +116,15 @@ func Transfers(before, after metav1.Object) ([]Transfer, error) {
 		return nil, err
 	}
 	moved := from.notKeptIn(to).Union(to.notKeptIn(from))
+	var root Shape
+	if len(to.names) > 0 {
+		root = builtinShape(after)
+	} else if len(from.names) > 0 {
+		root = builtinShape(before)
+	}
 	var transfers []Transfer
 	for _, member := range sortedMembers(moved) {
-		transfers = append(transfers, Transfer{Path: pathOf(member), From: from.managersOf(member), To: to.managersOf(member)})
+		transfers = append(transfers, Transfer{Path: pathOf(member, root), From: from.managersOf(member), To: to.managersOf(member)})
 	}
 	return transfers, nil
 }
@@ -121,7 +148,7 @@ func sortedMembers(set *fieldpath.Set) []fieldpath.Path {
 	}
 	var members []member
 	set.Iterate(func(path fieldpath.Path) {
-		members = append(members, member{path: path.Copy(), text: pathOf(path).String()})
+		members = append(members, member{path: path.Copy(), text: pathOf(path, Shape{}).String()})
 	})
 	slices.SortStableFunc(members, func(a, b member) int { return strings.Compare(a.text, b.text) })
 	paths := make([]fieldpath.Path, len(members))
@@ -151,7 +178,7 @@ func Owners(object metav1.Object, path Path) ([]string, error) {
 		return nil, nil
 	}
 	if !whole && !exists {
-		if _, atomicValueExists := pathOf(member).Lookup(content); atomicValueExists {
+		if _, atomicValueExists := pathOf(member, Shape{}).Lookup(content); atomicValueExists {
 			return nil, nil
 		}
 	}

@@ -2,6 +2,8 @@ package fieldmanager_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -79,6 +81,24 @@ var _ = Describe("ownership", func() {
 			containers + `[name="app"].ports[containerPort=3000000,protocol="TCP"] [team] false`,
 			containers + `[name="app"].ports[containerPort=3000000,protocol="TCP"].containerPort [team] true`,
 		}))
+	})
+
+	It("does not find a UDP port in a manifest whose port of that number names no protocol", func() {
+		before := fake.Live()
+		Expect(fake.Apply(deployment("spec: {template: {spec: {containers: [{name: app, ports: [{containerPort: 3000000, protocol: UDP}]}]}}}"), "dns", false)).To(Succeed())
+		var paths []fieldmanager.Path
+		for _, transfer := range must(fieldmanager.Transfers(before, fake.Live())) {
+			paths = append(paths, transfer.Path)
+		}
+		for _, field := range append(must(fieldmanager.Ownership(fake.Live())), must(deployments.Ownership(fake.Live()))...) {
+			paths = append(paths, field.Path)
+		}
+		paths = slices.DeleteFunc(paths, func(path fieldmanager.Path) bool { return !strings.Contains(path.String(), "UDP") })
+		Expect(paths).To(HaveLen(9))
+		for _, path := range paths {
+			_, found := path.Lookup(manifest.Object)
+			Expect(found).To(BeFalse(), path.String())
+		}
 	})
 
 	It("says what changed hands", func() {

@@ -25,10 +25,15 @@ type step struct {
 	joinable bool
 }
 
-func pathOf(elements fieldpath.Path) Path {
+func pathOf(elements fieldpath.Path, shape Shape) Path {
 	steps := make([]step, len(elements))
 	for i, element := range elements {
-		steps[i].element = element
+		steps[i] = step{element: element, parent: shape}
+		if element.FieldName != nil {
+			shape, _ = shape.Field(*element.FieldName)
+		} else {
+			shape = shape.Item()
+		}
 	}
 	return Path{steps: steps}
 }

@@ -41,6 +41,14 @@ func (d *definition) established() bool {
 	return meta.IsStatusConditionTrue(d.Status.Conditions, "Established")
 }
 
+// obstacle is the condition that says why the server will not serve the definition as it stands, or nil.
+func (d *definition) obstacle() *metav1.Condition {
+	if established := meta.FindStatusCondition(d.Status.Conditions, "Established"); established != nil && established.Reason == "InvalidCABundle" {
+		return established
+	}
+	return d.nameClash()
+}
+
 // nameClash is the condition that says why the definition's names were refused, or nil.
 func (d *definition) nameClash() *metav1.Condition {
 	if !meta.IsStatusConditionFalse(d.Status.Conditions, "NamesAccepted") {
@@ -87,7 +95,7 @@ func (s *Set) definitionAtRest(ctx context.Context, e *entry) (bool, error) {
 		r = s.served.learn(gvr, crd.Spec.Names.Kind, crd.Spec.Scope == "Namespaced")
 	}
 	if !deleting(crd) {
-		return crd.established() || crd.nameClash() != nil, nil
+		return crd.established() || crd.obstacle() != nil, nil
 	}
 	cleanedUp := !hasFinalizer(crd, cleanupFinalizer)
 	if r == nil {

@@ -23,6 +23,7 @@ type Journal struct {
 
 	// Intercept, if set, runs around each request that reaches the server. It
 	// calls serve once, which returns the entry with its reply, or else the request is cancelled.
+	// The entry is in the journal by the time that serve returns.
 	Intercept func(ctx context.Context, request Entry, serve func() Entry)
 
 	mutex   sync.Mutex
@@ -72,20 +73,26 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !recorded {
 		return t.server.RoundTrip(request)
 	}
-	response, err := t.answer(request, &entry)
-	if err != nil {
-		entry.Code = 0
-	}
-	t.journal.mutex.Lock()
-	defer t.journal.mutex.Unlock()
-	t.journal.entries = append(t.journal.entries, entry)
+	var once sync.Once
+	record := func(replied bool) { once.Do(func() { t.journal.add(entry, replied) }) }
+	response, err := t.answer(request, &entry, record)
+	record(err == nil)
 	return response, err
 }
 
-func (t *transport) answer(request *http.Request, entry *Entry) (*http.Response, error) {
+func (j *Journal) add(entry Entry, replied bool) {
+	if !replied {
+		entry.Code = 0
+	}
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.entries = append(j.entries, entry)
+}
+
+func (t *transport) answer(request *http.Request, entry *Entry, record func(replied bool)) (*http.Response, error) {
 	response, err := t.react(request, entry.Action)
 	if response == nil && err == nil {
-		return t.serve(request, entry)
+		return t.serve(request, entry, record)
 	}
 	fault, isFault := errors.AsType[*Fault](err)
 	if !isFault {
@@ -101,7 +108,7 @@ func (t *transport) answer(request *http.Request, entry *Entry) (*http.Response,
 	case fault.DropWatch:
 		response = jsonResponse(request, http.StatusOK, http.NoBody)
 	default:
-		response, err = t.serve(request, entry)
+		response, err = t.serve(request, entry, func(replied bool) { record(replied && !fault.LoseReply) })
 		if err == nil && fault.LoseReply {
 			return nil, errors.Join(errConnectionReset, response.Body.Close())
 		}
@@ -129,7 +136,7 @@ func (t *transport) react(request *http.Request, action clienttesting.Action) (*
 	return watchResponse(request, events), nil
 }
 
-func (t *transport) serve(request *http.Request, entry *Entry) (response *http.Response, err error) {
+func (t *transport) serve(request *http.Request, entry *Entry, record func(replied bool)) (response *http.Response, err error) {
 	err = context.Canceled
 	serve := func() Entry {
 		//nolint:bodyclose // The caller returns it to the client.
@@ -137,6 +144,7 @@ func (t *transport) serve(request *http.Request, entry *Entry) (response *http.R
 			err = entry.readReply(response)
 			entry.Served = err == nil && response.StatusCode < http.StatusBadRequest
 		}
+		record(err == nil)
 		return *entry
 	}
 	if t.journal.Intercept == nil {

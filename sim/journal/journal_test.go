@@ -117,6 +117,17 @@ var _ = Describe("a journal", func() {
 		Expect(entries[1]).To(And(HaveField("Served", false), HaveField("Refusal.Reason", metav1.StatusReasonAlreadyExists), HaveField("Reply()", BeNil())))
 	})
 
+	It("holds an entry as soon as the server has replied", func(ctx SpecContext) {
+		var meanwhile []journal.Entry
+		recorder.Intercept = func(_ context.Context, _ journal.Entry, serve func() journal.Entry) {
+			serve()
+			meanwhile = recorder.Take()
+		}
+		Expect(maps.Create(ctx, theme, metav1.CreateOptions{})).NotTo(BeNil())
+		Expect(meanwhile).To(ConsistOf(HaveField("Served", true)))
+		Expect(recorder.Take()).To(BeEmpty())
+	})
+
 	It("lets a reactor answer with an object, which the server never sees", func(ctx SpecContext) {
 		reactWith(&corev1.ConfigMap{Data: map[string]string{"from": "reactor"}}, nil)
 		Expect(maps.Get(ctx, "theme", metav1.GetOptions{})).To(HaveField("Data", HaveKeyWithValue("from", "reactor")))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync/atomic"
 
@@ -175,14 +176,19 @@ func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Cla
 	if result.objects, err = s.gather(ctx, result, claims); err != nil {
 		return err
 	}
-	decideOutcomes(result.objects, stepFacts{failed: result.word != nil, dryRun: result.DryRun, mayRecreate: func(e *evidence) bool {
-		if replacementOf(e.manifest, result.strategy) == scenario.ForceReplace && e.claim != scenario.Configured {
-			return true
-		}
-		foreseen, failure := s.foreseeFailure(ctx, result, e)
-		err = cmp.Or(err, failure)
-		return result.OnImmutable == scenario.Recreate && foreseen.Class == string(scenario.ClassImmutable)
-	}})
+	forced := func(e *evidence) bool { return replacementOf(e.manifest, result.strategy) == scenario.ForceReplace }
+	decideOutcomes(result.objects, stepFacts{
+		failed: result.word != nil, dryRun: result.DryRun,
+		forcesReplace: func(e *evidence) bool { return forced(e) && e.claim != scenario.Configured },
+		mustRecreate: func(e *evidence) bool {
+			if result.OnImmutable != scenario.Recreate && !forced(e) {
+				return false
+			}
+			immutable, failure := s.meetsImmutable(ctx, result, e)
+			err = cmp.Or(err, failure)
+			return immutable
+		},
+	})
 	for _, e := range result.objects {
 		if e.outcome != scenario.Failed || err != nil {
 			continue
@@ -208,6 +214,20 @@ func (s *stage) judge(ctx context.Context, result *applied, claims []subject.Cla
 		result.failures = []diagnosed{{Refusal: reports.Refusal{Class: string(scenario.ClassOther), Message: result.word.Error()}}}
 	}
 	return err
+}
+
+// meetsImmutable asks the subject's own dry runs first, since only they show what its strategy would take away.
+func (s *stage) meetsImmutable(ctx context.Context, result *applied, e *evidence) (bool, error) {
+	for _, write := range e.writes {
+		if write.Refusal == nil || write.Injected || write.Code != http.StatusUnprocessableEntity {
+			continue
+		}
+		if found, err := s.diagnose(ctx, e.id, e.manifest, *write.Refusal); err != nil || found.Class == string(scenario.ClassImmutable) {
+			return err == nil, err
+		}
+	}
+	foreseen, err := s.foreseeFailure(ctx, result, e)
+	return foreseen.Class == string(scenario.ClassImmutable), err
 }
 
 // foreseeFailure has an empty class if the server would accept the manifest.

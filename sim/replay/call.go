@@ -82,7 +82,7 @@ func (s *stage) judgeConduct(ctx context.Context, word error) (answered bool, er
 	return true, nil
 }
 
-func (s *stage) callOnce(ctx context.Context, c call) ([]journal.Entry, error) {
+func (s *stage) callOnce(ctx context.Context, c call) (entries []journal.Entry, word error) {
 	running, end := context.WithCancelCause(ctx)
 	defer end(errEnded)
 
@@ -104,7 +104,11 @@ func (s *stage) callOnce(ctx context.Context, c call) ([]journal.Entry, error) {
 	cluster.Config.Wrap(c.wrap)
 
 	s.mutex.Unlock()
-	defer s.mutex.Lock()
+	defer func() {
+		// A goroutine that the subject left behind holds the mutex for as long as it is writing.
+		s.mutex.Lock()
+		entries = recorder.Take()
+	}()
 	if c.beside != nil {
 		stopped := make(chan struct{})
 		defer func() { <-stopped }()
@@ -114,9 +118,9 @@ func (s *stage) callOnce(ctx context.Context, c call) ([]journal.Entry, error) {
 			end(subject.ErrTimeout)
 		}()
 	}
-	word := supervise(running, end, s.options.StepTimeout, func() error { return c.run(running, cluster) })
+	word = supervise(running, end, s.options.StepTimeout, func() error { return c.run(running, cluster) })
 	end(errEnded)
-	return recorder.Take(), word
+	return nil, word
 }
 
 // supervise survives whatever run does. If running ends first, its cause is the result.

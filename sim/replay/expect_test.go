@@ -84,6 +84,14 @@ var _ = Describe("expectations", func() {
 		))).To(BeEmpty())
 	})
 
+	It("can be about a definition that the server will never serve", func(ctx SpecContext) {
+		Expect(complaints(play(ctx, subject.Builtin(), `apply: {objects: [{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+    metadata: {name: widgets.example.com}, spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}],
+    conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: Cg==, service: {namespace: a, name: b}}}}}}]}
+  expect: {error: {class: other}}`))).To(BeEmpty())
+	})
+
 	It("tells an immutable edit from an invalid one", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), applyShop,
 			"edit: {object: Deployment/shop, patch: {spec: {replicas: -1}}}\n  expect: {error: {class: invalid, fields: [.spec.replicas]}}",

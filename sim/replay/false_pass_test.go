@@ -94,6 +94,14 @@ var _ = Describe("no pass goes to", func() {
 				_, err := cluster.CoreV1().ConfigMaps("default").Patch(ctx, "theirs", types.MergePatchType, []byte(`{"data":null}`), metav1.PatchOptions{})
 				return err
 			}), theirs, applyTheme+created),
+		Entry("removes another's UDP port, whose number the manifest has with no protocol", `others-fields-survive Service/front.spec.ports[port=80,protocol="UDP"]`, 1,
+			besides(func(ctx context.Context, cluster kubernetes.Interface) error {
+				_, err := cluster.CoreV1().Services("default").Patch(ctx, "front", types.MergePatchType,
+					[]byte(`{"spec":{"ports":[{"name":"web","port":80}]}}`), metav1.PatchOptions{})
+				return err
+			}),
+			"edit: {create: {apiVersion: v1, kind: Service, metadata: {name: front}, spec: {ports: [{name: quic, port: 80, protocol: UDP}]}}}",
+			"apply: {objects: [{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {ports: [{name: web, port: 80}]}}]}"+either),
 		Entry("recreates a claim without leave", "does not allow losing data", 3, misread(func(request *subject.ApplyRequest) { request.AllowDataLoss = true }),
 			fmt.Sprintf(claim, "ReadWriteOnce"), fmt.Sprintf(claim, "ReadWriteMany")+either),
 		Entry("recreates for a change that it could make in place", "can be made in place", 3,

@@ -27,7 +27,8 @@ func (s *stage) othersFields(object *unstructured.Unstructured) (others, all []f
 	if !slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return isOther(entry.Manager) }) {
 		return nil, nil, nil
 	}
-	all, err = fieldmanager.Ownership(object)
+	kind, _ := s.world.schemaOf(object.GroupVersionKind())
+	all, err = kind.Ownership(object)
 	for _, field := range all {
 		if field.Leaf && slices.ContainsFunc(field.Managers, isOther) && !content.Within(field.Path.String(), ".status") {
 			others = append(others, field)

@@ -104,8 +104,10 @@ func (e *evidence) endsRefused() bool {
 // stepFacts are what is known about an apply as a whole.
 type stepFacts struct {
 	failed, dryRun bool
-	// mayRecreate says whether an immutable change to the object may be met by recreating it.
-	mayRecreate func(*evidence) bool
+	// forcesReplace says whether any change to the object recreates it.
+	forcesReplace func(*evidence) bool
+	// mustRecreate says whether the manifest makes an immutable change that may be met by recreating.
+	mustRecreate func(*evidence) bool
 }
 
 // decideOutcomes reads each object's outcome from the evidence. The subject's
@@ -146,7 +148,7 @@ func outcomeOf(e *evidence, step stepFacts) scenario.Outcome {
 		return change
 	case step.dryRun && e.claim != "" && e.claim != scenario.Failed:
 		return change
-	case e.claim == scenario.Failed && (missing || !e.written || e.deleted), e.endsRefused() && (missing || !e.written):
+	case e.claim == scenario.Failed && (missing || !e.written || e.deleted || e.isUnserved()), e.endsRefused() && (missing || !e.written):
 		return scenario.Failed
 	case missing && untouched && e.refusal() == nil:
 		return scenario.Skipped
@@ -156,6 +158,11 @@ func outcomeOf(e *evidence, step stepFacts) scenario.Outcome {
 		return scenario.Skipped
 	}
 	return change
+}
+
+// isUnserved says whether the object is a definition that was stored to no effect.
+func (e *evidence) isUnserved() bool {
+	return e.id.isDefinition() && e.after != nil && definitionStatusOf(e.after).refused
 }
 
 func (e *evidence) hasRefusedRealWrite() bool {
@@ -179,11 +186,11 @@ func plannedChange(e *evidence, step stepFacts) scenario.Outcome {
 		return scenario.Unchanged
 	case e.before == nil:
 		return scenario.Created
-	case e.before.GetDeletionTimestamp() != nil:
+	case e.before.GetDeletionTimestamp() != nil || step.mustRecreate(e):
 		return scenario.Recreated
 	case !differs:
 		return scenario.Unchanged
-	case step.mayRecreate(e):
+	case step.forcesReplace(e):
 		return scenario.Recreated
 	}
 	return scenario.Configured

@@ -143,15 +143,9 @@ func (w *world) definitionRests(ctx context.Context, definition *unstructured.Un
 	if definition == nil {
 		return true, nil
 	}
-	holds := map[string]string{}
-	conditions, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "status", "conditions")
-	list, _ := conditions.([]any)
-	for _, condition := range list {
-		fields, _ := condition.(map[string]any)
-		holds[fmt.Sprint(fields["type"])] = fmt.Sprint(fields["status"])
-	}
 	if definition.GetDeletionTimestamp() == nil {
-		return holds["Established"] == "True" || holds["NamesAccepted"] == "False", nil
+		status := definitionStatusOf(definition)
+		return status.established || status.refused, nil
 	}
 	if !slices.Contains(definition.GetFinalizers(), "customresourcecleanup.apiextensions.k8s.io") {
 		return true, nil
@@ -166,6 +160,20 @@ func (w *world) definitionRests(ctx context.Context, definition *unstructured.Un
 		}
 	}
 	return false, nil
+}
+
+// definitionStatus is the server's word on a definition. Until it has one, both are false.
+type definitionStatus struct{ established, refused bool }
+
+func definitionStatusOf(definition *unstructured.Unstructured) (status definitionStatus) {
+	conditions, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "status", "conditions")
+	list, _ := conditions.([]any)
+	for _, condition := range list {
+		fields, _ := condition.(map[string]any)
+		status.established = status.established || fields["type"] == "Established" && fields["status"] == "True"
+		status.refused = status.refused || fields["type"] == "NamesAccepted" && fields["status"] == "False" || fields["reason"] == "InvalidCABundle"
+	}
+	return status
 }
 
 func (w *world) get(ctx context.Context, ref scenario.Ref) (*unstructured.Unstructured, error) {

@@ -108,8 +108,9 @@ func (h hearing) respectsOwners() *Breach {
 		for _, field := range h.ownership(before) {
 			wanted, named := field.Path.Lookup(asked)
 			was, held := field.Path.Lookup(before.Object)
-			is, _ := field.Path.Lookup(after.Object)
-			if field.Leaf && named && held && isScalar(wanted) && content.Render(was) != content.Render(is) && slices.ContainsFunc(field.Managers, h.isOther) {
+			is, kept := field.Path.Lookup(after.Object)
+			// Whether a field may go altogether is for the invariant others-fields-survive.
+			if field.Leaf && named && held && kept && isScalar(wanted) && content.Render(was) != content.Render(is) && slices.ContainsFunc(field.Managers, h.isOther) {
 				return &Breach{
 					Law: "conflicts-are-refused", Says: "Unless it is forced, a server-side apply changes no field that another manager holds.",
 					Expect: scenario.Expect{Error: &scenario.ExpectedError{Class: scenario.ClassConflict}}, Needs: []scenario.Feature{scenario.FeatureConflicts},
