@@ -16,8 +16,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
-	smd "sigs.k8s.io/structured-merge-diff/v6/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // extensionScheme has the built-in kinds that client-go does not.
@@ -125,27 +123,6 @@ func foldStringData(secret *corev1.Secret) {
 // server, over unstructured objects of one kind.
 type converter struct {
 	schema *Schema
-}
-
-func (c converter) ObjectToTyped(object runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
-	gvk := object.GetObjectKind().GroupVersionKind()
-	v, known := c.schema.versions[gvk.Version]
-	if !known {
-		return nil, runtime.NewNotRegisteredErrForKind("fieldmanager", gvk)
-	}
-	content, err := contentOf(object)
-	if err != nil {
-		return nil, err
-	}
-	return typed.ParseableType{Schema: c.schema.types, TypeRef: smd.TypeRef{NamedType: &v.typeName}}.FromUnstructured(content, options...)
-}
-
-func (converter) TypedToObject(value *typed.TypedValue) (runtime.Object, error) {
-	content, isMap := value.AsValue().Unstructured().(map[string]any)
-	if !isMap {
-		return nil, errors.New("the merged value is not an object")
-	}
-	return &unstructured.Unstructured{Object: content}, nil
 }
 
 // ConvertToVersion only renames: [Fake] refuses any case that needs more.

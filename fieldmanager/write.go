@@ -108,7 +108,7 @@ func (f *Fake) prepareUpdate(body, old *unstructured.Unstructured, w write) (*un
 // track runs Kubernetes' own field manager.
 func (f *Fake) track(old, body *unstructured.Unstructured, w write) (*unstructured.Unstructured, error) {
 	c, gvk := converter{f.schema}, f.schema.gvk
-	manager, err := managedfields.NewDefaultFieldManager(c, c, c, c, gvk, gvk.GroupVersion(), w.subresource, f.schema.resetFilters(w.subresource))
+	manager, err := managedfields.NewDefaultFieldManager(f.schema.TypeConverter(), c, c, c, gvk, gvk.GroupVersion(), w.subresource, f.schema.resetFilters(w.subresource))
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func readAPI() (api, error) {
 		}
 		maps.Copy(published.models, doc.Components.Schemas)
 		for path, operations := range doc.Paths {
-			if operations.Patch != nil && strings.HasSuffix(path, "/{name}") {
+			if operations.Patch != nil && (strings.HasSuffix(path, "/{name}") || strings.HasSuffix(path, "/scale")) {
 				_, published.hasStatus[schema.GroupVersionKind(operations.Patch.Kind)] = doc.Paths[path+"/status"]
 			}
 		}

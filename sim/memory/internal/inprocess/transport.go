@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+
+	"github.com/applysim/applysim/sim/memory/internal/stack"
 )
 
 // ErrClosed is what a request gets once its listener has closed.
@@ -79,6 +81,7 @@ func (t *transport) RoundTrip(sent *http.Request) (*http.Response, error) {
 	}
 	w := newWriter(sent, ctx, cancel)
 	go func() {
+		stack.Reserve()
 		defer t.listener.inFlight.Done()
 		defer cancel()
 		defer context.AfterFunc(sent.Context(), cancel)()

@@ -11,10 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apiserver/pkg/endpoints"
 	genericserver "k8s.io/apiserver/pkg/server"
-	openapiutil "k8s.io/kube-openapi/pkg/util"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/capabilities"
 
@@ -49,29 +47,11 @@ var equivalents = sync.OnceValue(func() runtime.EquivalentResourceRegistry {
 	return registry
 })
 
-var (
-	handlers   memo[schema.GroupResource, http.Handler]
-	converters memo[string, managedfields.TypeConverter]
-)
-
-// TypeConverter gives structured-merge-diff the schemas of a built-in group.
-func TypeConverter(group string) (managedfields.TypeConverter, error) {
-	return converters.get(group, func() (managedfields.TypeConverter, error) {
-		versions, err := apiVersions(group, func(string) bool { return true })
-		if err != nil {
-			return nil, err
-		}
-		return typeConverter(versions)
-	})
-}
+var handlers memo[schema.GroupResource, http.Handler]
 
 // Handler serves a built-in resource and its subresources, in every version.
 func Handler(resource schema.GroupResource) (http.Handler, error) {
 	return handlers.get(resource, func() (http.Handler, error) {
-		// The first request of a process can build the schemas beside the storage.
-		var schemas sync.WaitGroup
-		defer schemas.Wait()
-		schemas.Go(func() { definitions() })
 		versions, err := apiVersions(resource.Group, func(name string) bool {
 			parent, _, _ := strings.Cut(name, "/")
 			return parent == resource.Resource
@@ -79,8 +59,7 @@ func Handler(resource schema.GroupResource) (http.Handler, error) {
 		if err != nil {
 			return nil, err
 		}
-		namer()
-		converter, err := typeConverter(versions)
+		converter, err := newConverter(versions)
 		if err != nil {
 			return nil, err
 		}
@@ -137,26 +116,4 @@ func apiVersions(group string, wanted func(resource string) bool) ([]*endpoints.
 		})
 	}
 	return versions, nil
-}
-
-func typeConverter(versions []*endpoints.APIGroupVersion) (managedfields.TypeConverter, error) {
-	var names []string
-	for _, version := range versions {
-		for _, storage := range version.Storage {
-			kind, err := endpoints.GetResourceKind(version.GroupVersion, storage, version.Typer)
-			if err != nil {
-				return nil, err
-			}
-			object, err := version.Creater.New(kind)
-			if err != nil {
-				return nil, err
-			}
-			names = append(names, openapiutil.GetCanonicalTypeName(object))
-		}
-	}
-	schemas, err := Schemas(names...)
-	if err != nil {
-		return nil, err
-	}
-	return managedfields.NewTypeConverter(schemas, false)
 }

@@ -126,14 +126,30 @@ func (s *Server) discoveryHandler(parts []string) (http.Handler, error) {
 	default:
 		wanted = schema.GroupVersion{Group: parts[1], Version: parts[2]}
 	}
+	if handler, builtIn := builtInResourceLists()[wanted]; builtIn {
+		return handler, nil
+	}
 	if version, ok := v.find(wanted); ok {
-		return discovery.NewAPIVersionHandler(legacyscheme.Codecs, wanted, discovery.APIResourceListerFunc(func() []metav1.APIResource { return version.Resources })), nil
+		return resourceList(version), nil
 	}
 	if err := s.refuseAggregated(wanted); err != nil || !baseline.HasGroup(wanted.Group) {
 		return nil, err
 	}
 	return nil, errNoSuchResource
 }
+
+func resourceList(version baseline.Version) http.Handler {
+	return discovery.NewAPIVersionHandler(legacyscheme.Codecs, version.GroupVersion,
+		discovery.APIResourceListerFunc(func() []metav1.APIResource { return version.Resources }))
+}
+
+var builtInResourceLists = sync.OnceValue(func() map[schema.GroupVersion]http.Handler {
+	handlers := map[schema.GroupVersion]http.Handler{}
+	for _, version := range baseline.Versions() {
+		handlers[version.GroupVersion] = &unchanging{encode: resourceList(version)}
+	}
+	return handlers
+})
 
 var addresses = discovery.DefaultAddresses{DefaultAddress: registry.Host}
 

@@ -3,14 +3,13 @@ package store
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"path"
 	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage"
+
+	"github.com/applysim/applysim/sim/memory/internal/stack"
 )
 
 // etcdRoot starts every key that the real server quotes in an error.
@@ -32,6 +31,7 @@ var versioner = storage.APIObjectVersioner{}
 
 // open checks a key and finds the table that the request is for.
 func (s *Storage) open(ctx context.Context, key string, recursive bool) (*table, string, error) {
+	stack.Reserve() // Upstream does each write on a goroutine of its own.
 	key, err := storage.PrepareKey(s.Prefix, key, recursive)
 	if err != nil {
 		return nil, "", err
@@ -50,35 +50,12 @@ func (s *Storage) tableIn(db *DB) (*table, error) {
 	if t := db.tables[s.Prefix]; t != nil {
 		return t, nil
 	}
-	var seeds []*record
-	if db.options.Seed != nil {
-		for _, document := range db.options.Seed(s.Resource) {
-			seed, err := s.seedRecord(document)
-			if err != nil {
-				return nil, fmt.Errorf("seeding %s: %w", s.Resource, err)
-			}
-			seeds = append(seeds, seed)
-		}
+	seeds, err := s.seeds(db)
+	if err != nil {
+		return nil, err
 	}
 	db.tables[s.Prefix] = newTable(db, seeds)
 	return db.tables[s.Prefix], nil
-}
-
-func (s *Storage) seedRecord(document []byte) (*record, error) {
-	object, err := runtime.Decode(s.Codec, document)
-	if err != nil {
-		return nil, err
-	}
-	metadata, err := meta.Accessor(object)
-	if err != nil {
-		return nil, err
-	}
-	seed := &record{key: path.Join(etcdRoot, s.Prefix, metadata.GetNamespace(), metadata.GetName())}
-	if seed.revision, err = versioner.ObjectResourceVersion(object); err != nil {
-		return nil, err
-	}
-	seed.data, err = s.encode(object)
-	return seed, err
 }
 
 func (s *Storage) encode(object runtime.Object) ([]byte, error) {
