@@ -27,8 +27,8 @@ var _ = Describe("a new cluster", func() {
 	}
 })
 
-// The real server's slowest controllers poll every five seconds.
-const longestLag = 20 * time.Second
+// longestLag is far above the five seconds at which the real server's slowest controllers poll.
+const longestLag = time.Minute
 
 // A pair sends each request to both servers and compares the replies.
 type pair struct {
@@ -111,7 +111,7 @@ var _ = Describe("beside the real server", Ordered, ContinueOnFailure, func() {
 			for _, s := range each.Steps {
 				both.compare(ctx, s)
 			}
-		}, SpecTimeout(2*time.Minute))
+		}, SpecTimeout(5*time.Minute))
 	}
 })
 

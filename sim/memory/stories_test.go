@@ -124,6 +124,10 @@ func life(version baseline.Version, resource metav1.APIResource, sample object) 
 	if version.Has(resource.Name + "/status") {
 		steps = append(steps, step{Send: "MERGE " + one + "/status?dryRun=All", Body: object{"metadata": label("status")}, Status: 200})
 	}
+	if resource.Kind == "CustomResourceDefinition" {
+		// The real server's finalizer can stall for five minutes if it is the first to list the objects.
+		steps = append(steps, step{Send: "GET /apis/sample.example/v1/samples", Status: 200, Lags: true})
+	}
 	return append(steps,
 		step{Send: "DELETE " + one},
 		step{Send: "GET " + all + "?watch=1&labelSelector=stage&resourceVersion=$version", Events: -1, Status: 200, Has: "strategic"},

@@ -1,3 +1,5 @@
+# A definition's objects are listed before it is deleted, which waits for the real server's
+# watch cache. A finalizer that finds the cache cold can stall for five minutes.
 - name: schemas, subresources and versions
   steps:
   - send: POST $crds
@@ -50,7 +52,7 @@
   - {send: "APPLY /apis/shop.example/v1/namespaces/$ns/widgets/a/scale?fieldManager=three&force=true", body: {apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 5}}, status: 500}
   - {send: PUT /apis/shop.example/v1/namespaces/$ns/widgets/a, body: {apiVersion: shop.example/v1, kind: Widget, metadata: {name: a}}, status: 422}
   - {send: PUT /apis/shop.example/v1/namespaces/$ns/widgets/a, body: {apiVersion: shop.example/v1, kind: Widget, metadata: {name: a, uid: other}}, status: 409}
-  - {send: "GET /apis/shop.example/v1/widgets?fieldSelector=spec.zone%3Dwest", status: 200, has: '"replicas":4'}
+  - {send: "GET /apis/shop.example/v1/widgets?fieldSelector=spec.zone%3Dwest", status: 200, has: '"replicas":4', lags: true}
   - {send: "GET /apis/shop.example/v1beta1/widgets?limit=1", status: 200}
   - {send: GET /apis/shop.example/v1/widgets, headers: {Accept: "application/json;as=Table;g=meta.k8s.io;v=v1"}, status: 200, has: Zone}
   - {send: "GET /apis/shop.example/v1/widgets?watch=1&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan", events: 2, status: 200}
@@ -61,6 +63,9 @@
     body: [{op: add, path: /spec/versions/1/schema/openAPIV3Schema/properties/spec/properties/colour, value: {type: string, default: blue}}]
     status: 200
   - {send: GET /apis/shop.example/v1/namespaces/$ns/widgets/a, status: 200, has: blue, lags: true}
+  - {send: GET /apis/shop.example/v1/widgets, status: 200, lags: true}
+  # A delete replies with the status, which the real server's controllers must have finished writing.
+  - {send: GET $crds/widgets.shop.example, status: 200, lags: true}
   - {send: DELETE $crds/widgets.shop.example, status: 200, has: InstanceDeletionPending}
   - {send: GET $crds/widgets.shop.example, status: 404, lags: true}
   - {send: GET /apis/shop.example/v1/widgets, status: 404, lags: true}
@@ -84,8 +89,10 @@
     status: 201
   - {send: GET $crds/thirds.clash.example, status: 200, has: ShortNamesConflict, lags: true}
   - {send: DELETE $crds/thirds.clash.example, status: 200}
+  - {send: GET /apis/clash.example/v1/firsts, status: 200, lags: true}
   - {send: DELETE $crds/firsts.clash.example, status: 200}
   - {send: GET $crds/seconds.clash.example, status: 200, has: InitialNamesAccepted, lags: true}
+  - {send: GET /apis/clash.example/v1/seconds, status: 200, lags: true}
   - {send: DELETE $crds/seconds.clash.example, status: 200}
 
 - name: deleting a definition waits for its objects
@@ -98,6 +105,7 @@
   - {send: GET $crds/holds.sample.k8s.io, status: 200, has: UnapprovedAnnotation, lags: true}
   - {send: "APPLY /apis/sample.k8s.io/v1/holds/free?fieldManager=m", body: &hold {apiVersion: sample.k8s.io/v1, kind: Hold}, status: 201, lags: true}
   - {send: "APPLY /apis/sample.k8s.io/v1/holds/held?fieldManager=m", body: {apiVersion: sample.k8s.io/v1, kind: Hold, metadata: {finalizers: [sample.example/hold]}}, status: 201}
+  - {send: GET /apis/sample.k8s.io/v1/holds, status: 200, has: held, lags: true}
   - {send: DELETE $crds/holds.sample.k8s.io, status: 200}
   - {send: GET $crds/holds.sample.k8s.io, status: 200, has: InstanceDeletionInProgress, lags: true}
   - {send: GET /apis/sample.k8s.io/v1/holds, status: 200, has: deletionTimestamp, lacks: free, lags: true}
@@ -106,5 +114,6 @@
   - {send: MERGE /apis/sample.k8s.io/v1/holds/held, body: {metadata: {finalizers: null}}, status: 200}
   - {send: GET $crds/holds.sample.k8s.io, status: 404, lags: true}
   - {send: POST $crds, body: *definition, status: 201}
+  - {send: GET $crds/holds.sample.k8s.io, status: 200, has: UnapprovedAnnotation, lags: true}
   - {send: GET /apis/sample.k8s.io/v1/holds, status: 200, lacks: held, lags: true}
   - {send: DELETE $crds/holds.sample.k8s.io, status: 200}

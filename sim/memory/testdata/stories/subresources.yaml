@@ -25,6 +25,8 @@
 - name: binding, resize, ephemeral containers and eviction
   steps:
   - {send: POST /api/v1/nodes, body: {metadata: {name: zoned, labels: {topology.kubernetes.io/zone: west}}, status: {allocatable: {cpu: "2", memory: 1Gi}}}, status: 201}
+  # Admission reads nodes through an informer.
+  - {send: "POST $core/pods?dryRun=All", body: {metadata: {name: placed}, spec: {nodeName: zoned, containers: [{name: app, image: nginx}]}}, status: 201, has: west, lags: true}
   - {send: POST $core/pods, body: {metadata: {name: a, labels: {app: web}}, spec: {containers: [{name: app, image: nginx, resources: {requests: {cpu: 100m}}}]}}, status: 201}
   - {send: POST $core/pods, body: {metadata: {name: b}, spec: *pod}, status: 201}
   - {send: STRATEGIC $core/pods/a/resize, body: {spec: {containers: [{name: app, resources: {requests: {cpu: 200m}}}]}}, status: 200}
