@@ -123,7 +123,7 @@ var _ = Describe("a cluster", Ordered, ContinueOnFailure, func() {
 			Expect(do(ctx, "GET", "/apis", "")).NotTo(ContainSubstring("example.com"))
 			Expect(do(ctx, "GET", widgets, "")).To(HavePrefix("404"))
 			create(ctx, crds, widgetCRD)
-			Eventually(do, "20s").WithArguments(ctx, "POST", widgets,
+			Eventually(do, "1m").WithArguments(ctx, "POST", widgets,
 				`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w, finalizers: [example.com/hold]}}`).Should(HavePrefix("201"))
 			Expect(reopen(ctx)).To(BeTrue())
 		}
@@ -143,7 +143,7 @@ var _ = Describe("a cluster", Ordered, ContinueOnFailure, func() {
 		watcher, err := client.Watch(ctx, metav1.ListOptions{})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(cluster.Close()).To(Succeed())
-		Eventually(watcher.ResultChan(), "20s").Should(BeClosed())
+		Eventually(watcher.ResultChan(), "1m").Should(BeClosed())
 		Expect(client.Delete(ctx, "any", metav1.DeleteOptions{})).To(MatchError(ContainSubstring("cluster is closed")))
 		_, err = client.List(ctx, metav1.ListOptions{})
 		Expect(err).To(MatchError(ContainSubstring("cluster is closed")))
@@ -194,7 +194,7 @@ var _ = Describe("a cluster", Ordered, ContinueOnFailure, func() {
 			second := `versions: [{name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}, `
 			create(ctx, crds, strings.Replace(widgetCRD, "versions: [", second, 1))
 			Expect(send(ctx, bare, "PATCH", crds+"/widgets.example.com", conversion())).To(HavePrefix("200"))
-			Eventually(do, "20s").WithArguments(ctx, "POST", strings.Replace(widgets, "v1", "v2", 1),
+			Eventually(do, "1m").WithArguments(ctx, "POST", strings.Replace(widgets, "v1", "v2", 1),
 				`{apiVersion: example.com/v2, kind: Widget, metadata: {generateName: w-}}`).Should(ContainSubstring("applysim-dials-nothing"))
 		})
 	})

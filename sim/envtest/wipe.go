@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	wipeTimeout = 10 * time.Second
+	wipeTimeout = 30 * time.Second
 	// wipeRounds allows for the server's own controllers, which may react to
 	// one round by writing something.
 	wipeRounds = 4
@@ -90,6 +90,9 @@ func (s *server) wipe(ctx context.Context) error {
 		if err := s.restore(ctx, stored, changed); err != nil {
 			return err
 		}
+		if err := s.awaitUnregistered(ctx, stored, changed); err != nil {
+			return err
+		}
 		if err := s.awaitInformers(ctx, changed); err != nil {
 			return err
 		}
@@ -120,16 +123,37 @@ func (s *server) awaitRegistered(ctx context.Context, stored map[string]string, 
 			if !version.Served {
 				continue
 			}
-			err := wait.PollUntilContextCancel(ctx, wipePoll, true, func(ctx context.Context) (bool, error) {
-				reply, err := s.etcd.Get(ctx, registry+apiServiceKeys+version.Name+"."+definition.Spec.Group, clientv3.WithCountOnly())
-				return err == nil && reply.Count > 0, err
-			})
-			if err != nil {
+			if err := s.awaitKey(ctx, apiServiceKeys+version.Name+"."+definition.Spec.Group, true); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// awaitUnregistered waits for the server to remove the APIServices of the CRDs
+// that have gone. Discovery cannot tell: it may not have listed them yet.
+func (s *server) awaitUnregistered(ctx context.Context, stored map[string]string, keys []string) error {
+	for _, key := range keys {
+		if _, pristine := s.pristine.stored[key]; pristine || !isAutomanaged(key, stored[key]) {
+			continue
+		}
+		if err := s.awaitKey(ctx, key, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isAutomanaged(key, value string) bool {
+	return strings.HasPrefix(key, apiServiceKeys) && strings.Contains(value, automanaged)
+}
+
+func (s *server) awaitKey(ctx context.Context, key string, present bool) error {
+	return wait.PollUntilContextCancel(ctx, wipePoll, true, func(ctx context.Context) (bool, error) {
+		reply, err := s.etcd.Get(ctx, registry+key, clientv3.WithCountOnly())
+		return err == nil && (reply.Count > 0) == present, err
+	})
 }
 
 func (s *server) restore(ctx context.Context, stored map[string]string, keys []string) error {
@@ -139,7 +163,7 @@ func (s *server) restore(ctx context.Context, stored map[string]string, keys []s
 		switch {
 		case pristine:
 			others = append(others, clientv3.OpPut(registry+key, value))
-		case strings.HasPrefix(key, apiServiceKeys) && strings.Contains(stored[key], automanaged):
+		case isAutomanaged(key, stored[key]):
 			// The server removes this once its CRD has gone. Were we first, it would make it again.
 		case hasAnyPrefix(key, []string{definitionKeys, apiServiceKeys}):
 			// Last, so that no object outlives its definition.
