@@ -2,11 +2,13 @@ package reports
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/url"
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -22,6 +24,8 @@ type browser struct {
 	session  string
 	// complaints are the page's exceptions and the browser's errors about it.
 	complaints []string
+	// loaded names the navigations whose page has loaded.
+	loaded []any
 }
 
 // unterminated turns the NUL after each message into space, for a JSON decoder.
@@ -57,6 +61,8 @@ func startBrowser() *browser {
 	arguments := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--user-data-dir=" + profile,
+		// A key would otherwise be dropped until the page's first frame is drawn.
+		"--allow-pre-commit-input",
 	}
 	if os.Geteuid() == 0 {
 		arguments = append(arguments, "--no-sandbox") // It does not start as root otherwise.
@@ -83,6 +89,8 @@ func startBrowser() *browser {
 	b.session = b.call("Target.attachToTarget", map[string]any{"targetId": target["targetId"], "flatten": true})["sessionId"].(string)
 	b.call("Runtime.enable", nil)
 	b.call("Log.enable", nil)
+	b.call("Page.enable", nil)
+	b.call("Page.setLifecycleEventsEnabled", map[string]any{"enabled": true})
 	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": 1440, "height": 900, "deviceScaleFactor": 1, "mobile": false})
 	return b
 }
@@ -98,23 +106,32 @@ func (b *browser) call(method string, parameters map[string]any) map[string]any 
 	}{b.lastID, b.session, method, parameters})
 	Expect(err).NotTo(HaveOccurred())
 	Expect(b.commands.Write(append(command, 0))).Error().NotTo(HaveOccurred())
-	Expect(b.replies.SetReadDeadline(time.Now().Add(2 * time.Minute))).To(Succeed())
 	for {
-		var message struct {
-			ID            int
-			Method        string
-			Params        json.RawMessage
-			Result, Error map[string]any
-		}
-		Expect(b.decoder.Decode(&message)).To(Succeed(), "waiting for %s", method)
-		if message.Method == "Runtime.exceptionThrown" || message.Method == "Log.entryAdded" {
-			b.complaints = append(b.complaints, string(message.Params))
-		}
-		if message.ID == b.lastID {
-			Expect(message.Error).To(BeNil(), method)
-			return message.Result
+		if reply := b.receive(method); reply.ID == b.lastID {
+			Expect(reply.Error).To(BeNil(), method)
+			return reply.Result
 		}
 	}
+}
+
+type browserMessage struct {
+	ID                    int
+	Method                string
+	Params, Result, Error map[string]any
+}
+
+// receive reads one reply or event.
+func (b *browser) receive(awaited string) (message browserMessage) {
+	GinkgoHelper()
+	Expect(b.replies.SetReadDeadline(time.Now().Add(2 * time.Minute))).To(Succeed())
+	Expect(b.decoder.Decode(&message)).To(Succeed(), "waiting for %s", awaited)
+	switch {
+	case message.Method == "Runtime.exceptionThrown" || message.Method == "Log.entryAdded":
+		b.complaints = append(b.complaints, fmt.Sprint(message.Params))
+	case message.Method == "Page.lifecycleEvent" && message.Params["name"] == "load":
+		b.loaded = append(b.loaded, message.Params["loaderId"])
+	}
+	return message
 }
 
 func (b *browser) evaluate(expression string) any {
@@ -127,8 +144,12 @@ func (b *browser) evaluate(expression string) any {
 func (b *browser) open(path, fragment string) {
 	GinkgoHelper()
 	address := (&url.URL{Scheme: "file", Path: path, Fragment: fragment}).String()
-	b.call("Page.navigate", map[string]any{"url": address})
-	b.eventually(`document.readyState + " " + location.href`).Should(Equal("complete " + address))
+	navigation := b.call("Page.navigate", map[string]any{"url": address})["loaderId"]
+	// An expression can fail, and not merely be false, while one page gives way to the next.
+	for !slices.Contains(b.loaded, navigation) {
+		b.receive("the page to load")
+	}
+	Expect(b.evaluate(`document.readyState + " " + location.href`)).To(Equal("complete " + address))
 }
 
 func (b *browser) eventually(expression string) AsyncAssertion {
