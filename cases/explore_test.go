@@ -25,7 +25,8 @@ var (
 	exploreSeed = flag.Uint64("explore.seed", 1, "the seed of BenchmarkExplore")
 )
 
-// alone leaves a subject only the part that has the flaw, as the author of an applier, a merge or a waiter would give it.
+// alone leaves a subject only the part that has the flaw, as the author of an applier, a merge or a waiter
+// would give it, and no claim to what that part never set out to do.
 func (f flaw) alone(who subject.Subject) subject.Subject {
 	if f.applier == nil {
 		who.Applier = nil
@@ -36,16 +37,30 @@ func (f flaw) alone(who subject.Subject) subject.Subject {
 	if f.waiter == nil {
 		who.Waiter = nil
 	}
-	// The hand-made waiters explain nothing and retry nothing, which would give each away whatever its own flaw.
-	if f.waiter != nil {
-		who.Features = slices.DeleteFunc(slices.Clone(who.Features), func(feature scenario.Feature) bool {
-			return feature == scenario.FeatureReason && f.check != "reason" || feature == scenario.FeatureRetry && f.caughtBy != "waiter-rides-out-errors"
-		})
+	var unclaimed []scenario.Feature
+	if f.handMade {
+		unclaimed = []scenario.Feature{scenario.FeatureOrdering, scenario.FeatureRetry, scenario.FeatureReason, scenario.FeatureWaitDeleted}
+	}
+	if f.handMade && f.check != string(scenario.PruneStaysInside) || f.caughtBy == "definition-and-object-in-one-apply" {
+		unclaimed = append(unclaimed, scenario.FeaturePrune)
+	}
+	if f.caughtBy == "waiter-rides-out-errors" {
+		unclaimed = []scenario.Feature{scenario.FeatureReason, scenario.FeatureWaitDeleted}
+	}
+	who.Features = slices.DeleteFunc(slices.Clone(who.Features), func(feature scenario.Feature) bool { return slices.Contains(unclaimed, feature) })
+	return who
+}
+
+// mended is the same subject without the flaw.
+func (f flaw) mended() subject.Subject {
+	who := subject.Builtin()
+	if f.handMade {
+		who.Applier, who.Waiter = oneByOne, polling(soundState)
 	}
 	return who
 }
 
-// hunt explores until a scenario fails that the built-in subject passes, and so is the flaw's doing.
+// hunt explores until a scenario fails that the mended subject passes, and so is the flaw's doing.
 func hunt(ctx context.Context, sought flaw, generation explore.Generation) (found *explore.Finding, tried int, err error) {
 	server := memory.New()
 	defer server.Close()
@@ -59,7 +74,7 @@ func hunt(ctx context.Context, sought flaw, generation explore.Generation) (foun
 				return
 			}
 			story, err := scenario.Parse(finding.File, finding.Text)
-			control := replay.Options{Subject: sought.alone(subject.Builtin()), Backends: backends}
+			control := replay.Options{Subject: sought.alone(sought.mended()), Backends: backends}
 			if err == nil && replay.Run(ctx, replay.Cases(story)[0], control)[0].Status == reports.Passed {
 				found = finding
 				stop()

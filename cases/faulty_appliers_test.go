@@ -81,8 +81,8 @@ func byHand(store func(session, *unstructured.Unstructured) error) subject.Appli
 	}
 }
 
-func (s session) plainApply(object *unstructured.Unstructured) error {
-	return s.Apply(s, client.ApplyConfigurationFromUnstructured(object.DeepCopy()))
+func (s session) plainDryRun(object *unstructured.Unstructured) error {
+	return s.Apply(s, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), client.DryRunAll)
 }
 
 // soundly leaves one object to the sound applier.
@@ -107,6 +107,9 @@ func (s session) deleteAndCreate(object *unstructured.Unstructured) error {
 	}
 	return s.Create(s, object)
 }
+
+// oneByOne is the hand-made applier with no flaw but that it neither orders nor prunes.
+var oneByOne = byHand(func(s session, object *unstructured.Unstructured) error { return s.soundly(object, s.Recreate) })
 
 var faultyAppliers = []flaw{{
 	name: "an applier that always forces", caughtBy: "autoscaler-holds-replicas", check: "error.class",
@@ -182,7 +185,7 @@ var faultyAppliers = []flaw{{
 		return claims, err
 	},
 }, {
-	name: "an applier that prunes by label alone", caughtBy: "lookalike-is-not-pruned", check: "prune-stays-inside",
+	name: "an applier that prunes by label alone", caughtBy: "lookalike-is-not-pruned", check: "prune-stays-inside", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
 		if err := s.soundly(object, s.Recreate); err != nil || !s.Prune {
 			return err
@@ -206,25 +209,25 @@ var faultyAppliers = []flaw{{
 		})
 	}),
 }, {
-	name: "an applier that takes every 422 for an immutable field", caughtBy: "invalid-service-is-not-recreated", check: "invalid-deletes-nothing",
+	name: "an applier that takes every 422 for an immutable field", caughtBy: "invalid-service-is-not-recreated", check: "invalid-deletes-nothing", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
-		err := s.plainApply(object)
+		err := s.soundly(object, s.Recreate)
 		if s.Recreate && apierrors.IsInvalid(err) {
 			return s.deleteAndCreate(object)
 		}
 		return err
 	}),
 }, {
-	name: "an applier that knows an immutable field by the word", caughtBy: "transition-rule-allows-a-recreate", check: "error",
+	name: "an applier that knows an immutable field by the word", caughtBy: "transition-rule-allows-a-recreate", check: "error", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
-		err := s.plainApply(object)
-		if s.Recreate && err != nil && strings.Contains(err.Error(), "immutable") {
-			return s.deleteAndCreate(object)
+		err := s.soundly(object, false)
+		if refusal, refused := errors.AsType[*apierrors.StatusError](err); s.Recreate && refused && strings.Contains(refusal.Error(), "immutable") {
+			return s.soundly(object, true)
 		}
 		return err
 	}),
 }, {
-	name: "an applier that deletes, and leaves the create to a later pass", caughtBy: "selector-change-is-recreated", check: "success-means-stored",
+	name: "an applier that deletes, and leaves the create to a later pass", caughtBy: "selector-change-is-recreated", check: "success-means-stored", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
 		err := s.soundly(object, false)
 		if err != nil && s.Recreate {
@@ -233,7 +236,7 @@ var faultyAppliers = []flaw{{
 		return err
 	}),
 }, {
-	name: "an applier whose forced replace deletes first", caughtBy: "force-replace-checks-before-deleting", check: "invalid-deletes-nothing",
+	name: "an applier whose forced replace deletes first", caughtBy: "force-replace-checks-before-deleting", check: "invalid-deletes-nothing", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
 		if s.Strategy == scenario.ForceReplace {
 			return s.deleteAndCreate(object)
@@ -241,15 +244,15 @@ var faultyAppliers = []flaw{{
 		return s.soundly(object, s.Recreate)
 	}),
 }, {
-	name: "an applier that only ever adds", caughtBy: "dropped-key-is-removed", check: "absent",
+	name: "an applier that only ever adds", caughtBy: "dropped-key-is-removed", check: "absent", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
-		if s.live(object) == nil {
-			return s.Create(s, object)
+		if s.live(object) == nil || s.Strategy != scenario.ClientSide || s.Patch(s, object.DeepCopy(), client.Merge) != nil {
+			return s.soundly(object, s.Recreate)
 		}
-		return s.Patch(s, object, client.Merge)
+		return nil
 	}),
 }, {
-	name: "an applier that passes over a changed roleRef", caughtBy: "role-ref-change-is-refused", check: "success-means-stored",
+	name: "an applier that passes over a changed roleRef", caughtBy: "role-ref-change-is-refused", check: "success-means-stored", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
 		if live := s.live(object); live != nil && live.Object["roleRef"] != nil {
 			object.Object["roleRef"] = live.Object["roleRef"]
@@ -257,7 +260,7 @@ var faultyAppliers = []flaw{{
 		return s.soundly(object, s.Recreate)
 	}),
 }, {
-	name: "an applier that takes over another controller's object", caughtBy: "another-controllers-object-is-refused", check: "cel",
+	name: "an applier that takes over another controller's object", caughtBy: "another-controllers-object-is-refused", check: "cel", handMade: true,
 	applier: byHand(func(s session, object *unstructured.Unstructured) error {
 		if live := s.live(object); live != nil && s.Owner != nil && !slices.Contains(ownerUIDs(live), string(s.Owner.GetUID())) {
 			live.SetOwnerReferences(nil)
@@ -266,11 +269,16 @@ var faultyAppliers = []flaw{{
 		return s.soundly(object, s.Recreate)
 	}),
 }, {
-	name: "an applier that leaves the defaulted rollingUpdate in the way", caughtBy: "rolling-update-becomes-recreate", check: "error",
-	applier: byHand(session.plainApply),
+	name: "an applier that leaves the defaulted rollingUpdate in the way", caughtBy: "rolling-update-becomes-recreate", check: "error", handMade: true,
+	applier: byHand(func(s session, object *unstructured.Unstructured) error {
+		if err := s.plainDryRun(object); apierrors.IsInvalid(err) && strings.Contains(err.Error(), "rollingUpdate") {
+			return err
+		}
+		return s.soundly(object, s.Recreate)
+	}),
 }, {
 	name: "an applier that keeps the order of its input", caughtBy: "definition-and-object-in-one-apply", check: "error",
-	applier: byHand(func(s session, object *unstructured.Unstructured) error { return s.soundly(object, s.Recreate) }),
+	applier: oneByOne,
 }}
 
 func ownerUIDs(object *unstructured.Unstructured) []string {

@@ -25,6 +25,8 @@ type flaw struct {
 	waiter  subject.WaiterFunc
 	// caughtBy is the scenario that must fail, on the named check.
 	caughtBy, check string
+	// handMade marks a part built on byHand or polling, which do less than the built-in one even with no flaw.
+	handMade bool
 }
 
 func (f flaw) subject() subject.Subject {

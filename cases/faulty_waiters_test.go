@@ -106,14 +106,14 @@ var faultyWaiters = []flaw{{
 	name: "a waiter that watches only the first object", caughtBy: "slowest-object-decides", check: early,
 	waiter: misdirected(func(targets []subject.Target) []subject.Target { return targets[:1] }),
 }, {
-	name: "a waiter that trusts a stale status", caughtBy: "stateful-set-status-goes-stale", check: early,
+	name: "a waiter that trusts a stale status", caughtBy: "stateful-set-status-goes-stale", check: early, handMade: true,
 	waiter: overlooking(func(object *unstructured.Unstructured) {
 		if observed, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); found {
 			object.SetGeneration(observed)
 		}
 	}),
 }, {
-	name: "a waiter that overlooks a deletion", caughtBy: "terminating-workload-is-not-ready", check: early,
+	name: "a waiter that overlooks a deletion", caughtBy: "terminating-workload-is-not-ready", check: early, handMade: true,
 	waiter: polling(func(object *unstructured.Unstructured) waiter.State {
 		if ready, _, _ := unstructured.NestedInt64(object.Object, "status", "readyReplicas"); ready > 0 && object.GetDeletionTimestamp() != nil {
 			return waiter.Ready
@@ -121,25 +121,25 @@ var faultyWaiters = []flaw{{
 		return soundState(object)
 	}),
 }, {
-	name: "a waiter that counts ready pods and not available ones", caughtBy: "min-ready-seconds-count", check: early,
+	name: "a waiter that counts ready pods and not available ones", caughtBy: "min-ready-seconds-count", check: early, handMade: true,
 	waiter: miscounting("Deployment", func(count func(...string) int64) bool {
 		return count("status", "readyReplicas") >= count("spec", "replicas")
 	}),
 }, {
-	name: "a waiter that is content with updated pods", caughtBy: "updated-but-crashing-is-not-ready", check: early,
+	name: "a waiter that is content with updated pods", caughtBy: "updated-but-crashing-is-not-ready", check: early, handMade: true,
 	waiter: miscounting("StatefulSet", func(count func(...string) int64) bool {
 		return count("status", "updatedReplicas") == count("status", "replicas")
 	}),
 }, {
-	name: "a waiter that wants exactly the pods above the partition", caughtBy: "partition-of-all-replicas-is-done", check: "verdict",
+	name: "a waiter that wants exactly the pods above the partition", caughtBy: "partition-of-all-replicas-is-done", check: "verdict", handMade: true,
 	waiter: miscounting("StatefulSet", func(count func(...string) int64) bool {
 		return count("status", "updatedReplicas") == count("spec", "replicas")-count("spec", "updateStrategy", "rollingUpdate", "partition")
 	}),
 }, {
-	name: "a waiter that wants a DaemonSet to have a pod", caughtBy: "daemon-set-for-no-node-is-done", check: "verdict",
+	name: "a waiter that wants a DaemonSet to have a pod", caughtBy: "daemon-set-for-no-node-is-done", check: "verdict", handMade: true,
 	waiter: miscounting("DaemonSet", func(count func(...string) int64) bool { return count("status", "numberReady") > 0 }),
 }, {
-	name: "a waiter that is blind to failure", caughtBy: "progress-deadline-ends-the-wait", check: "verdict",
+	name: "a waiter that is blind to failure", caughtBy: "progress-deadline-ends-the-wait", check: "verdict", handMade: true,
 	waiter: overlooking(func(object *unstructured.Unstructured) {
 		unstructured.RemoveNestedField(object.Object, "status", "conditions")
 	}),
