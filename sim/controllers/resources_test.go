@@ -186,6 +186,8 @@ var _ = DescribeTable("A custom resource lives and dies with its definition", fu
 	Expect(w.state(widget)).To(Equal(absent))
 	w.create(widgets)
 	Expect(w.state(widgets)).To(Equal(ready))
+	// A real server's discovery lists a kind only after its definition is established.
+	Eventually(w.IsObjectNamespaced).WithArguments(w.blank(widget)).Should(BeTrue())
 	w.create(widget)
 	Expect(w.state(widget)).To(Equal(ready))
 	w.create(web, w.ownedBy(widget))

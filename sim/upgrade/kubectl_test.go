@@ -84,7 +84,7 @@ var _ = Describe("against the real kubectl and API server", Ordered, ContinueOnF
 		}
 		// kubectl needs a second go for the object that comes before its CRD.
 		apply(from, "testdata/old.yaml")
-		byKubectl.kubectl("wait", "--for=condition=Established", "crd/widgets.example.com")
+		Eventually(byKubectl.kubectl, "1m").WithArguments("api-resources", "--api-group=example.com").Should(ContainSubstring("widgets"))
 		apply(from, "testdata/old.yaml")
 		var accepted []string
 		for line := range strings.Lines(apply(to, "testdata/new.yaml")) {
