@@ -84,7 +84,7 @@ var _ = Describe("a cluster", func() {
 		}
 		before := gleak.Goroutines()
 		use()
-		Eventually(gleak.Goroutines, "20s").ShouldNot(gleak.HaveLeaked(before))
+		Eventually(gleak.Goroutines).ShouldNot(gleak.HaveLeaked(before))
 	})
 
 	It("outlives the context that started it", func(spec SpecContext) {

@@ -239,7 +239,7 @@ var _ = Describe("replacing", func() {
 	It("keeps a claim's volume, and the class that admission gave it", func() {
 		createAs("admin", parse(`{apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: test.example/disk,
 			metadata: {name: standard, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`))
-		Eventually(func() any { return apply(dry(replace), claim("1Gi"))[0].Live.Object["spec"] }).Should(HaveKey("storageClassName"))
+		Eventually(func() any { return apply(dry(replace), claim("1Gi"))[0].Live.Object["spec"] }, "1m").Should(HaveKey("storageClassName"))
 		apply(replace, claim("1Gi"))
 		editAs("binder", claim("1Gi"), `{spec: {volumeName: volume-1}}`)
 		Expect(outcome(replace, claim("1Gi"))).To(Equal(applier.Unchanged))

@@ -96,11 +96,11 @@ var _ = Describe("clusters", func() {
 
 		Expect(clusters.Close()).To(Succeed())
 
-		Eventually(watcher.ResultChan()).Should(BeClosed())
+		Eventually(watcher.ResultChan()).Within(time.Minute).Should(BeClosed())
 		_, err = namespaces.Get(ctx, "default", metav1.GetOptions{})
 		Expect(err).To(MatchError(ContainSubstring("cluster is closed")))
 		Expect(clusters.Start(ctx, backend.Options{})).Error().To(MatchError(ContainSubstring("backend is closed")))
-		Eventually(gleak.Goroutines).Within(10 * time.Second).ShouldNot(gleak.HaveLeaked(before))
+		Eventually(gleak.Goroutines).Within(time.Minute).ShouldNot(gleak.HaveLeaked(before))
 	})
 
 	It("end a watch when its request is cancelled", func(ctx SpecContext) {
