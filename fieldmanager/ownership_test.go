@@ -101,6 +101,23 @@ var _ = Describe("ownership", func() {
 		}
 	})
 
+	It("has paths that copy all that is owned into another object, beside what is there", func() {
+		into := deployment("spec: {template: {spec: {containers: [{name: other}]}}}")
+		for _, field := range must(fieldmanager.Ownership(fake.Live())) {
+			if field.Leaf {
+				field.Path.Copy(manifest.Object, into.Object)
+			}
+		}
+		for _, field := range must(fieldmanager.Ownership(fake.Live())) {
+			copied, _ := field.Path.Lookup(into.Object)
+			if original, _ := field.Path.Lookup(manifest.Object); field.Leaf {
+				Expect(copied).To(Equal(original), field.Path.String())
+			}
+		}
+		names, _, _ := unstructured.NestedSlice(into.Object, "spec", "template", "spec", "containers")
+		Expect(names).To(HaveExactElements(HaveKeyWithValue("name", "other"), HaveKeyWithValue("name", "app")))
+	})
+
 	It("says what changed hands", func() {
 		before := fake.Live()
 		Expect(fake.Apply(deployment("spec: {replicas: 5, paused: true}"), "hpa", true)).To(Succeed())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v4/value"
 )
@@ -89,6 +90,43 @@ func (p Path) Lookup(object map[string]any) (any, bool) {
 	return found, exists
 }
 
+// Copy puts the value that one object has at the path into another, with the maps and
+// list items on the way to it. It does nothing if there is no such value.
+func (p Path) Copy(from, into map[string]any) {
+	if _, spelt, exists := locate(from, p.steps); exists && len(spelt) > 0 {
+		graft(from, into, spelt)
+	}
+}
+
+// graft returns what into has become.
+func graft(from, into any, steps []step) any {
+	if len(steps) == 0 {
+		return runtime.DeepCopyJSONValue(from)
+	}
+	first := steps[0]
+	child, _ := first.enter(from)
+	if name := first.element.FieldName; name != nil {
+		fields, _ := into.(map[string]any)
+		if fields == nil {
+			fields = map[string]any{}
+		}
+		fields[*name] = graft(child, fields[*name], steps[1:])
+		return fields
+	}
+	items, _ := into.([]any)
+	if index := first.indexIn(items); index >= 0 {
+		items[index] = graft(child, items[index], steps[1:])
+		return items
+	}
+	keys := map[string]any{}
+	if first.element.Key != nil {
+		for _, key := range *first.element.Key {
+			keys[key.Name] = wholeIfPossible(key.Value.Unstructured())
+		}
+	}
+	return append(items, graft(child, keys, steps[1:]))
+}
+
 // locate follows the steps. It also returns them as the object spells them, with
 // dotted keys joined, and items named as their list's schema names them.
 func locate(current any, steps []step) (found any, spelt []step, exists bool) {
@@ -125,6 +163,14 @@ func (s step) enter(parent any) (any, bool) {
 		return child, present
 	}
 	items, _ := parent.([]any)
+	if index := s.indexIn(items); index >= 0 {
+		return items[index], true
+	}
+	return nil, false
+}
+
+// indexIn is negative if the step names no item.
+func (s step) indexIn(items []any) int {
 	index := -1
 	switch {
 	case s.element.Index != nil:
@@ -137,10 +183,10 @@ func (s step) enter(parent any) (any, bool) {
 			index = slices.IndexFunc(items, func(item any) bool { return s.names(item, true) })
 		}
 	}
-	if index < 0 || index >= len(items) {
-		return nil, false
+	if index >= len(items) {
+		return -1
 	}
-	return items[index], true
+	return index
 }
 
 // names reports whether the step's keys are the item's. With no schema to say what

@@ -14,8 +14,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileBytes is several times what 10,000 results take.
-const maxFileBytes = 512 << 20
+// These are several times what 10,000 results take.
+const (
+	maxFileBytes = 512 << 20
+	// maxBraces bounds memory, since two bytes of a file can make a whole result.
+	maxBraces = 3_000_000
+)
 
 var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
 
@@ -55,6 +59,9 @@ func newDocument(path string, content []byte) (document, error) {
 		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), content)
+	if err == nil && bytes.Count(text, []byte("{")) > maxBraces {
+		err = fmt.Errorf("it is over the limit of %d JSON objects", maxBraces)
+	}
 	return document{path: path, text: text}, cannot("read", path, err)
 }
 
@@ -72,6 +79,8 @@ func (d document) checkHeader(what, listKey string, version int) error {
 		return d.errorAt(0, fmt.Errorf(`this is not a %s: it has no "version"`, what))
 	case found != fmt.Sprint(version):
 		return d.errorAtKey("version", fmt.Errorf("the version is %s, and this applysim reads a %s of version %d", excerpt(found, 0, 20), what, version))
+	case header[listKey] == nil && header["changes"] != nil:
+		return d.errorAt(0, fmt.Errorf("this is the report of an upgrade, not a run's %s", what))
 	case header[listKey] == nil:
 		return d.errorAt(0, fmt.Errorf("this is not a %s: it has no %q", what, listKey))
 	}
@@ -93,6 +102,9 @@ func (d document) located(err error) error {
 		return nil
 	}
 	if syntax, found := errors.AsType[*json.SyntaxError](err); found {
+		if strings.HasSuffix(err.Error(), "exceeded max depth") {
+			err = errors.New("values are nested over the limit of 10000 levels")
+		}
 		return d.errorAt(int(syntax.Offset)-1, err)
 	}
 	if wrong, found := errors.AsType[*json.UnmarshalTypeError](err); found {

@@ -41,6 +41,11 @@ func cannot(verb, path string, err error) error {
 	return &FileError{Path: path, Err: fmt.Errorf("cannot %s it: %w", verb, err)}
 }
 
+type noFolderError struct{}
+
+func (noFolderError) Error() string { return "its folder does not exist" }
+func (noFolderError) Unwrap() error { return fs.ErrNotExist }
+
 // A destination is where a path leads.
 type destination struct {
 	path string
@@ -66,7 +71,7 @@ func locate(path string) (destination, error) {
 		folder, name := filepath.Split(path)
 		folder, err = filepath.EvalSymlinks(folder + ".")
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("its folder does not exist (%w)", fs.ErrNotExist)
+			err = noFolderError{}
 		}
 		return destination{path: filepath.Join(folder, name)}, err
 	case err != nil:

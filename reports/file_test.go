@@ -27,10 +27,10 @@ var _ = Describe("a target", func() {
 	}
 
 	It("is a format and a file", func() {
-		Expect(ParseTarget("junit=a=b.xml")).To(Equal(Target{Format: JUnit, Path: "a=b.xml"}))
-		Expect(ParseTarget("out.json")).Error().To(MatchError(ContainSubstring("write FORMAT=FILE")))
-		Expect(ParseTarget("json=")).Error().To(MatchError(ContainSubstring("names no file")))
-		Expect(ParseTarget("yaml=a")).Error().To(MatchError(ContainSubstring("use json, junit")))
+		Expect(ParseTargets([]string{"junit=a=b.xml"})).To(ConsistOf(Target{Format: JUnit, Path: "a=b.xml"}))
+		Expect(ParseTargets([]string{"out.json"})).Error().To(MatchError(ContainSubstring("write FORMAT=FILE")))
+		Expect(ParseTargets([]string{"json="})).Error().To(MatchError(ContainSubstring("names no file")))
+		Expect(ParseTargets([]string{"yaml=a"})).Error().To(MatchError(ContainSubstring("use json, junit")))
 		Expect(ParseTargets([]string{"json=" + folder + "/a", "html=" + folder + "/./a"})).Error().To(MatchError(ContainSubstring("both the json and the html")))
 	})
 
@@ -106,10 +106,10 @@ var _ = Describe("reading", func() {
 		Entry("XML", "<testsuites/>", ":1: this is not a JSON report"),
 		Entry("cut short", "{\n\"version\": 1,\n\"results\": [", ":3: unexpected end"),
 		Entry("followed by another", "{}\n{}", ":2: invalid character"),
-		Entry("nested without end", `{"a":`+strings.Repeat("[", 20_000), ":1: invalid character '[' exceeded max depth"),
+		Entry("nested without end", `{"a":`+strings.Repeat("[", 20_000), ":1: values are nested over the limit of 10000 levels"),
 		Entry("with no version", `{"results": []}`, `:1: this is not a report: it has no "version"`),
 		Entry("of a later version", "{\"results\": 7,\n\"version\": 2}", ":2: the version is 2"),
-		Entry("of an upgrade", `{"version": 1, "changes": []}`, `:1: this is not a report: it has no "results"`),
+		Entry("of an upgrade", `{"version": 1, "changes": []}`, `:1: this is the report of an upgrade`),
 		Entry("with a wrong type", "{\"version\": 1,\n\"results\": [{\"steps\": 1}]}", ":2: results.steps cannot be a JSON number"),
 		Entry("with an unknown status", "{\"version\": 1, \"results\": [\n{\"scenario\": \"a\", \"status\": \"passed\"},\n{\"scenario\": \"b\",\n\"status\": \"ok\"}]}", `:3: the status of "b" is "ok"`),
 		Entry("with a null result", `{"version": 1, "results": [null]}`, ":1: the result names no scenario"),
@@ -133,6 +133,7 @@ var _ = Describe("reading", func() {
 		Expect(Read(path + ".missing")).Error().To(MatchError(os.ErrNotExist))
 		Expect(os.Truncate(path, maxFileBytes+1)).To(Succeed())
 		Expect(Read(path)).Error().To(MatchError(ContainSubstring("limit of 512 MiB")))
+		Expect(Read(fileWith(`{"results": [` + strings.Repeat("{},", maxBraces)))).Error().To(MatchError(ContainSubstring("limit of 3000000 JSON objects")))
 	})
 })
 

@@ -62,8 +62,8 @@ type Target struct {
 	Path   string
 }
 
-// ParseTarget reads FORMAT=FILE.
-func ParseTarget(text string) (Target, error) {
+// parseTarget reads FORMAT=FILE.
+func parseTarget(text string) (Target, error) {
 	format, path, _ := strings.Cut(text, "=")
 	if path == "" {
 		return Target{}, fmt.Errorf("report %q names no file; write FORMAT=FILE, as in json=report.json", text)
@@ -80,7 +80,7 @@ func ParseTargets(texts []string) ([]Target, error) {
 	var targets []Target
 	taken := map[string]Format{}
 	for _, text := range texts {
-		target, err := ParseTarget(text)
+		target, err := parseTarget(text)
 		if err != nil {
 			return nil, err
 		}

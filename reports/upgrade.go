@@ -74,19 +74,20 @@ const (
 	NoteDeprecated    NoteKind = "deprecated"
 	NoteServerWarning NoteKind = "server-warning"
 
-	NoteNotInstalled NoteKind = "not-installed"
-	NoteNoDefinition NoteKind = "no-crd"
-	NoteWebhook      NoteKind = "webhook"
-	NoteAPIService   NoteKind = "api-service"
-	NoteNoOwners     NoteKind = "no-owners"
-	NoteSimulator    NoteKind = "simulator"
+	NoteNotInstalled   NoteKind = "not-installed"
+	NoteNoDefinition   NoteKind = "no-crd"
+	NoteWebhook        NoteKind = "webhook"
+	NoteAPIService     NoteKind = "api-service"
+	NoteNoOwners       NoteKind = "no-owners"
+	NoteOtherNamespace NoteKind = "other-namespace"
+	NoteSimulator      NoteKind = "simulator"
 )
 
 // NoteKinds lists the kinds that [Upgrade.Allow] may hold.
 func NoteKinds() []NoteKind {
 	return []NoteKind{
 		NoteNotStored, NoteStuck, NoteReplicas, NoteRestart, NoteDataLoss, NoteDeprecated, NoteServerWarning,
-		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNoOwners, NoteSimulator,
+		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNoOwners, NoteOtherNamespace, NoteSimulator,
 	}
 }
 

@@ -50,7 +50,7 @@ or a fault of the harness.`,
 	flags.addFlags(set)
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
-	set.StringArrayVar(&flags.reports, "report", nil, "also write FORMAT=FILE, where FORMAT is json, junit, markdown or html (repeatable)")
+	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
 	set.StringVar(&flags.options.Folder, "save", "findings", "the `folder` for the scenarios that fail, made when one does")
 	set.IntVar(&flags.options.MaxFindings, "max-findings", 5, "stop after so many; 0 is no limit")
 	set.IntVar(&flags.options.Shrinks, "shrink", explore.DefaultShrinks, "the most `replays` to spend on shrinking one failure")

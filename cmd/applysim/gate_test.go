@@ -140,4 +140,5 @@ steps:
 
 var _ = It("names the Kubernetes version", func() {
 	Expect(applysim("version").Stdout).To(ContainSubstring("Kubernetes " + backend.KubernetesVersion))
+	Expect(applysim("--version").Stdout).To(ContainSubstring("Kubernetes " + backend.KubernetesVersion))
 })

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,12 @@ func lintCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "lint PATH...",
 		Short: "Check scenario files without running them",
-		Args:  cobra.MinimumNArgs(1),
+		Args: func(_ *cobra.Command, paths []string) error {
+			if len(paths) == 0 {
+				return errors.New("give the scenario files or folders to check, as in: applysim lint scenarios")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, paths []string) error {
 			loaded, err := scenario.Load(paths...)
 			if err != nil {

@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "applysim",
 		Short:         "Simulate and check Kubernetes apply logic, offline",
+		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -18,6 +18,8 @@ type reportFlags struct {
 	verbose      bool
 }
 
+const reportUsage = "write a report, as `FORMAT=FILE`, where FORMAT is json, junit, markdown, matrix or html (repeatable)"
+
 func reportCommand() *cobra.Command {
 	var flags reportFlags
 	command := &cobra.Command{
@@ -36,7 +38,7 @@ interrupted run. The exit status is that of one run with all of these results.`,
 			return flags.report(command, files)
 		},
 	}
-	command.Flags().StringArrayVar(&flags.targets, "report", nil, "write a report, as `FORMAT=FILE` (json, junit, markdown, matrix or html); may be repeated")
+	command.Flags().StringArrayVar(&flags.targets, "report", nil, reportUsage)
 	command.Flags().StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in `FILE`")
 	command.Flags().StringVar(&flags.saveBaseline, "save-baseline", "", "accept these results' failures as known, and record them in `FILE`")
 	command.Flags().BoolVarP(&flags.verbose, "verbose", "v", false, "show every result, with each step's diff and owners")

@@ -42,7 +42,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	flags.addFlags(set)
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
-	set.StringArrayVar(&flags.reports, "report", nil, "also write FORMAT=FILE, where FORMAT is json, junit, markdown or html (repeatable)")
+	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
 	set.IntVar(&flags.parallel, "parallel", min(runtime.GOMAXPROCS(0), mostWorkersByDefault), "how many scenarios to replay at once")
 	set.StringVar(&flags.shard, "shard", "", "replay only part I/N; job/N takes I from a Kubernetes Indexed Job")
 	set.StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in this `file`")

@@ -27,7 +27,7 @@ func openSubject(ctx context.Context, name string) (subject.Subject, error) {
 		return subject.Helm(ctx)
 	}
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		return subject.Subject{}, fmt.Errorf("--subject %q is not builtin, kubectl or helm, and there is no such file", name)
+		return subject.Subject{}, fmt.Errorf("--subject %q is not builtin, kubectl, helm or plain, and there is no such file", name)
 	}
 	return subject.Load(ctx, name)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +55,7 @@ warning or something was not checked; 2 for bad input or a fault of the harness.
 	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning, or on anything that was not checked")
 	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that --strict lets pass, such as restart,webhook")
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
-	set.StringArrayVar(&flags.reports, "report", nil, "also write FORMAT=FILE, where FORMAT is json, junit, markdown or html (repeatable)")
+	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
 	set.StringVar(&flags.save, "save", "", "keep the check as a scenario in this `folder`")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "list unchanged objects too")
 	return command
@@ -81,6 +82,9 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 		return err
 	}
 	result, err := upgrade.Check(command.Context(), f.options)
+	if command.Context().Err() != nil {
+		err = errors.New("interrupted: the upgrade was not checked")
+	}
 	if err := errors.Join(err, closeBackends(f.options.Backends)); err != nil {
 		return err
 	}
@@ -115,10 +119,14 @@ func (f *upgradeFlags) read(oldPath, newPath string, stdin io.Reader) error {
 }
 
 func noteKinds(names []string) ([]reports.NoteKind, error) {
+	var known []string
+	for _, kind := range reports.NoteKinds() {
+		known = append(known, string(kind))
+	}
 	var kinds []reports.NoteKind
 	for _, name := range names {
-		if !slices.Contains(reports.NoteKinds(), reports.NoteKind(name)) {
-			return nil, fmt.Errorf("--allow %q is not one of %v", name, reports.NoteKinds())
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("--allow %q is not one of %s", name, strings.Join(known, ", "))
 		}
 		kinds = append(kinds, reports.NoteKind(name))
 	}

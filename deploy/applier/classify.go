@@ -114,6 +114,16 @@ func faultyFields(err error) []string {
 	return slices.Compact(fields)
 }
 
+func requiredFields(err error) []string {
+	var fields []string
+	for _, cause := range detailsOf(err).Causes {
+		if cause.Type == metav1.CauseTypeFieldValueRequired {
+			fields = append(fields, fieldOf(cause))
+		}
+	}
+	return fields
+}
+
 func conflictsOf(err error) []Conflict {
 	var conflicts []Conflict
 	for _, cause := range detailsOf(err).Causes {

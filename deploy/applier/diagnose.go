@@ -81,12 +81,16 @@ func (t *task) probeCreate(ctx context.Context, live *object) error {
 // it. Refusals for the fixed fields are beyond repair, and are returned.
 func (t *task) repair(ctx context.Context, live, next *object, fixed []string) (*object, error) {
 	probes := 0
+	var required []string
 	trimmed, removed, faults, err := surplus.Trim(next.Object, t.manifest.Object, func(content map[string]any) ([]string, error) {
 		if probes++; probes > maxRepairProbes {
 			return nil, errNoRepair
 		}
 		_, err := t.update(ctx, live, &object{Object: content}, probe)
 		faults := faultyFields(err)
+		if probes == 1 {
+			required = requiredFields(err)
+		}
 		switch {
 		case err != nil && !isRefusedAsInvalid(err):
 			return nil, err
@@ -98,7 +102,7 @@ func (t *task) repair(ctx context.Context, live, next *object, fixed []string) (
 	if err != nil {
 		return nil, err
 	}
-	if len(faults) > 0 {
+	if len(faults) > 0 || surplus.Sidesteps(removed, required) {
 		return nil, errNoRepair
 	}
 	t.progress("clearing what merging left behind")

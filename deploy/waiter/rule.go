@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -86,6 +87,9 @@ func (e *expression) holds(object *unstructured.Unstructured) (bool, error) {
 		}
 	}
 	value, _, err := e.program.Eval(variables)
+	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
+		return false, fmt.Errorf("it is over the cost limit of %d", ruleCostLimit)
+	}
 	if err != nil && object.GetKind() == "Secret" {
 		return false, errors.New("it cannot be evaluated") // CEL's errors can quote values.
 	}

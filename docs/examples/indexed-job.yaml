@@ -8,7 +8,12 @@ spec:
   completionMode: Indexed
   completions: 4
   parallelism: 4
-  backoffLimit: 4
+  backoffLimitPerIndex: 1
+  # Status 1 is for the merged report to judge: the shard is not run again, and the others go on.
+  podFailurePolicy:
+    rules:
+      - action: FailIndex
+        onExitCodes: {operator: In, values: [1]}
   template:
     spec:
       restartPolicy: Never
@@ -16,7 +21,8 @@ spec:
         - name: shard
           # Your own image, holding applysim and the tool under test.
           image: images.example/conformance:1
-          command: [applysim, run, --shard, job/4, --report, json=/reports/shard-$(INDEX).json]
+          command: [applysim, run, --subject, /ci/deployer.subject.yaml]
+          args: [--shard, job/4, --report, json=/reports/shard-$(INDEX).json]
           env:
             - name: INDEX
               valueFrom:

@@ -73,7 +73,7 @@ func (s *stage) apply(ctx context.Context, step *scenario.Apply) error {
 	s.expectExplanation(result.answer)
 	s.expectObjects()
 	s.checkWord(result)
-	s.checkOthersFields(result, doomed)
+	s.checkOthersFields(ctx, result, doomed)
 	if err := errors.Join(s.checkDeletes(ctx, result, mutable), s.checkDryRun(ctx, result)); err != nil {
 		return err
 	}

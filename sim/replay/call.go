@@ -251,6 +251,19 @@ func isDelete(action clienttesting.Action) bool {
 	return action.GetVerb() == "delete" || action.GetVerb() == "delete-collection"
 }
 
+// lookAgain learns what controllers made of an object while the subject paused, before its first write to it.
+func (s *stage) lookAgain(ctx context.Context, object id) error {
+	found := s.current.before[object]
+	if found == nil || s.current.written[object] || !s.timeline.Now().After(s.current.since) {
+		return nil
+	}
+	err := s.world.read(ctx, object)
+	if now := s.world.objects[object]; sameUID(found, now) && now.GetDeletionTimestamp() == nil {
+		s.current.before[object] = now
+	}
+	return err
+}
+
 // trackTargets follows the objects that a write is about to touch.
 func (s *stage) trackTargets(ctx context.Context, request journal.Entry) ([]id, error) {
 	ref, named := s.world.subjectOf(request)
@@ -276,6 +289,8 @@ func (s *stage) trackTargets(ctx context.Context, request journal.Entry) ([]id, 
 				return nil, err
 			}
 			s.current.began[target], s.current.before[target] = s.world.objects[target], s.world.objects[target]
+		} else if err := s.lookAgain(ctx, target); err != nil {
+			return nil, err
 		}
 		delete(s.world.background, target)
 		targets = append(targets, target)

@@ -102,6 +102,11 @@ var _ = Describe("no pass goes to", func() {
 			}),
 			"edit: {create: {apiVersion: v1, kind: Service, metadata: {name: front}, spec: {ports: [{name: quic, port: 80, protocol: UDP}]}}}",
 			"apply: {objects: [{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {ports: [{name: web, port: 80}]}}]}"+either),
+		Entry("removes another's mount along with the volume that it needs", `others-fields-survive Deployment/shop.spec.template.spec.volumes[name="logs"]`, 3,
+			misread(func(request *subject.ApplyRequest) { request.Strategy = scenario.Replace }), applyShop,
+			"edit: {object: Deployment/shop, patch: {spec: {template: {spec: {volumes: [{name: logs, emptyDir: {}}], "+
+				"containers: [{name: tail, image: tail, volumeMounts: [{name: logs, mountPath: /logs}]}]}}}}}",
+			applyShop+either),
 		Entry("recreates a claim without leave", "does not allow losing data", 3, misread(func(request *subject.ApplyRequest) { request.AllowDataLoss = true }),
 			fmt.Sprintf(claim, "ReadWriteOnce"), fmt.Sprintf(claim, "ReadWriteMany")+either),
 		Entry("recreates for a change that it could make in place", "can be made in place", 3,

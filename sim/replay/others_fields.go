@@ -84,7 +84,7 @@ func valueAt(path fieldmanager.Path, object *unstructured.Unstructured) string {
 	return content.Absent
 }
 
-func (s *stage) checkOthersFields(result *applied, doomed doomed) {
+func (s *stage) checkOthersFields(ctx context.Context, result *applied, doomed doomed) {
 	for _, e := range result.objects {
 		if !e.written || !sameUID(e.before, e.after) || e.manifest != nil && replacementOf(e.manifest, result.strategy) != "" {
 			continue
@@ -95,6 +95,7 @@ func (s *stage) checkOthersFields(result *applied, doomed doomed) {
 		}
 		others, all, err := s.othersFields(e.before)
 		s.keep(err)
+		var lost []fieldmanager.FieldOwners
 		for _, field := range others {
 			was, is := valueAt(field.Path, e.before), valueAt(field.Path, e.after)
 			// Whoever owns an empty map owns only that it is there.
@@ -104,12 +105,48 @@ func (s *stage) checkOthersFields(result *applied, doomed doomed) {
 			if e.manifest != nil && s.wasNamed(field.Path, all, e) || doomed[e.id] != nil && doomed[e.id](field.Path) {
 				continue
 			}
+			lost = append(lost, field)
+		}
+		lost, err = s.restorable(ctx, e, lost)
+		s.keep(err)
+		for _, field := range lost {
 			s.violate(scenario.OthersFieldsSurvive, reports.Mismatch{
 				Object: e.id.String(), Path: field.Path.String(),
-				Expected: was + ", as " + strings.Join(field.Managers, " and ") + " left it", Actual: is,
+				Expected: valueAt(field.Path, e.before) + ", as " + strings.Join(field.Managers, " and ") + " left it", Actual: valueAt(field.Path, e.after),
 			})
 		}
 	}
+}
+
+// restorable leaves out the lost fields that the server itself keeps from standing beside what the
+// manifest asked for. It tries them all back at once, since one may need another.
+func (s *stage) restorable(ctx context.Context, e *evidence, lost []fieldmanager.FieldOwners) ([]fieldmanager.FieldOwners, error) {
+	if len(lost) == 0 || e.manifest == nil {
+		return lost, nil
+	}
+	restored := &unstructured.Unstructured{Object: copyOf(content.Of(e.after))}
+	for _, field := range lost {
+		field.Path.Copy(e.before.Object, restored.Object)
+	}
+	probe, _ := s.prober(restored, e.after)
+	replaced, err := probe.replace(ctx)
+	if err != nil || replaced.refusal == nil {
+		return slices.DeleteFunc(lost, func(field fieldmanager.FieldOwners) bool {
+			return err == nil && valueAt(field.Path, replaced.object) != valueAt(field.Path, e.before)
+		}), err
+	}
+	// A field that cannot be changed back is no excuse, so it must be invalid in a new object too.
+	created, err := probe.create(ctx)
+	if err != nil || created.refusal == nil || created.refusal.Reason != metav1.StatusReasonInvalid {
+		return lost, err
+	}
+	refused, alsoInPlace := classify(*created.refusal).Fields, classify(*replaced.refusal).Fields
+	if len(lost) == 1 && len(refused) == 0 && len(alsoInPlace) == 0 {
+		return nil, nil // A oneOf names no field.
+	}
+	return slices.DeleteFunc(lost, func(field fieldmanager.FieldOwners) bool {
+		return slices.Contains(refused, field.Path.String()) && slices.Contains(alsoInPlace, field.Path.String())
+	}), nil
 }
 
 // wasNamed says whether any manifest named the field, or named a list item around it that this one drops.

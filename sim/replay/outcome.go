@@ -37,10 +37,19 @@ func (e *evidence) change() scenario.Outcome {
 		return scenario.Created
 	case e.after != nil && e.after.GetUID() != e.before.GetUID():
 		return scenario.Recreated
-	case !sameContent(e.before, e.after):
+	case !sameContent(e.before, e.after) && !e.wroteNothingNew():
 		return scenario.Configured
 	}
 	return scenario.Unchanged
+}
+
+// wroteNothingNew says whether every write left the object as it was, so that any later change is a controller's.
+func (e *evidence) wroteNothingNew() bool {
+	stored := slices.DeleteFunc(slices.Clone(e.writes), func(write journal.Entry) bool { return !write.Served || journal.IsDryRun(write.Action) })
+	return len(stored) > 0 && !slices.ContainsFunc(stored, func(write journal.Entry) bool {
+		reply := write.Reply()
+		return reply == nil || isDelete(write.Action) || !sameContent(e.before, reply)
+	})
 }
 
 // recallIfCollected judges by the server's last reply a Job that has run out of

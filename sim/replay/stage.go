@@ -55,6 +55,8 @@ type currentStep struct {
 	record *reports.Step
 	// began is each object as the step found it, and before as the subject did: others may have written in between.
 	began, before snapshot
+	// since is the virtual time at which the step began.
+	since time.Time
 	// written is what the subject has stored or deleted, and deleted only the latter.
 	written, deleted map[id]bool
 	entries          []journal.Entry
@@ -137,7 +139,7 @@ func (s *stage) play(ctx context.Context, step scenario.Step, record *reports.St
 	if err := s.trackNamed(ctx, step); err != nil {
 		return err
 	}
-	s.current.began, s.current.before = s.world.snapshot(), s.world.snapshot()
+	s.current.began, s.current.before, s.current.since = s.world.snapshot(), s.world.snapshot(), s.timeline.Now()
 	err = s.do(ctx, step)
 	for _, recorder := range s.backstage {
 		recorder.Take()

@@ -162,7 +162,7 @@ func (w *witness) look(ctx context.Context) error {
 		}
 		state := stateFor(truth.State, w.deleted)
 		if found := w.current.began[object]; !w.deleted && state == controllers.Progressing && found != nil && found.GetDeletionTimestamp() != nil {
-			state = controllers.Failed
+			state, truth.State, truth.Reason = controllers.Failed, controllers.Failed, "it was being deleted when the wait began"
 		}
 		if state != controllers.Ready {
 			reasons = append(reasons, fmt.Sprintf("%s is %s", object, strings.TrimSuffix(string(truth.State)+": "+truth.Reason, ": ")))

@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -36,6 +35,8 @@ type world struct {
 	// background marks the objects that only controllers have touched.
 	background map[id]bool
 	schemas    map[string]*fieldmanager.Schema
+	// discovered has the generation in which each definition was last seen to be served.
+	discovered map[types.UID]int64
 
 	noticedMutex sync.Mutex
 	noticed      []journal.Entry
@@ -50,7 +51,7 @@ func newWorld(config *rest.Config, story *scenario.Scenario) (*world, error) {
 	return &world{
 		resources: resources{discovery: kinds, defined: definedResources(story)},
 		client:    client, objects: snapshot{}, versions: map[id]string{}, background: map[id]bool{},
-		schemas: map[string]*fieldmanager.Schema{},
+		schemas: map[string]*fieldmanager.Schema{}, discovered: map[types.UID]int64{},
 	}, err
 }
 
@@ -124,56 +125,7 @@ func (w *world) read(ctx context.Context, object id) (err error) {
 	if w.objects[object], err = w.get(ctx, ref); err != nil || !object.isDefinition() {
 		return err
 	}
-	// A real server acts on a definition a moment after storing it. Only its own log would tell more than waiting does.
-	const poll, patience = 5 * time.Millisecond, 30 * time.Second
-	err = wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
-		if rested, err := w.definitionRests(ctx, w.objects[object]); rested || err != nil {
-			return true, err
-		}
-		w.objects[object], err = w.get(ctx, ref)
-		return false, err
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the server to act on %s: %w", object, err)
-	}
-	return nil
-}
-
-func (w *world) definitionRests(ctx context.Context, definition *unstructured.Unstructured) (bool, error) {
-	if definition == nil {
-		return true, nil
-	}
-	if definition.GetDeletionTimestamp() == nil {
-		status := definitionStatusOf(definition)
-		return status.established || status.refused, nil
-	}
-	if !slices.Contains(definition.GetFinalizers(), "customresourcecleanup.apiextensions.k8s.io") {
-		return true, nil
-	}
-	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
-	for object, version := range w.versions {
-		if object.Group == group && object.Kind == kind {
-			if held, err := w.get(ctx, object.ref(version)); err != nil || held != nil && held.GetDeletionTimestamp() != nil && len(held.GetFinalizers()) > 0 {
-				return true, err
-			}
-		}
-	}
-	return false, nil
-}
-
-// definitionStatus is the server's word on a definition. Until it has one, both are false.
-type definitionStatus struct{ established, refused bool }
-
-func definitionStatusOf(definition *unstructured.Unstructured) (status definitionStatus) {
-	conditions, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "status", "conditions")
-	list, _ := conditions.([]any)
-	for _, condition := range list {
-		fields, _ := condition.(map[string]any)
-		status.established = status.established || fields["type"] == "Established" && fields["status"] == "True"
-		status.refused = status.refused || fields["type"] == "NamesAccepted" && fields["status"] == "False" || fields["reason"] == "InvalidCABundle"
-	}
-	return status
+	return w.awaitDefinition(ctx, object, ref)
 }
 
 func (w *world) get(ctx context.Context, ref scenario.Ref) (*unstructured.Unstructured, error) {

@@ -2,9 +2,11 @@ package scenario
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,8 +15,12 @@ import (
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
-// maxReplicas keeps a slip of the keyboard from simulating a million pods.
-const maxReplicas = 10_000
+const (
+	// These keep a slip of the keyboard from simulating a million pods, or a million polls.
+	maxReplicas     = 10_000
+	maxPodsPerApply = 50_000
+	maxTimeout      = Duration(24 * time.Hour)
+)
 
 func (c *completion) checkStep(step Step) {
 	if !c.exactlyOne(step.at, "a step", step.verbs(), "apply, edit, pods, status, wait, advance, merge or fault") {
@@ -58,20 +64,35 @@ func (c *completion) checkApply(at yamlfile.Node, apply *Apply) {
 	if len(apply.manifests) == 0 && !apply.Prune {
 		c.refuse(at, `there is nothing to apply; give "files" or "objects"`)
 	}
+	var pods int64
 	for _, manifest := range apply.manifests {
-		c.checkReplicas(at, manifest.Ref(), manifest.Object.Object)
+		pods += c.checkReplicas(at, manifest.Ref(), manifest.Object.Object)
+	}
+	if pods > maxPodsPerApply {
+		c.refuse(at, "the manifests ask for %d pods in all, over the limit of %d", pods, maxPodsPerApply)
 	}
 }
 
 // podCounts are the fields under spec that say how many pods a workload of each group makes.
 var podCounts = map[string][]string{"apps": {"replicas"}, "batch": {"parallelism", "completions"}}
 
-func (c *completion) checkReplicas(at yamlfile.Node, ref Ref, object Content) {
+func podsAskedFor(ref Ref, object Content) (pods int64, err error) {
 	for _, field := range podCounts[ref.Group] {
-		if count, _, _ := unstructured.NestedInt64(object, "spec", field); count > maxReplicas {
-			c.refuse(at, "%s asks for %d %s, over the limit of %d", ref, count, field, maxReplicas)
+		count, _, _ := unstructured.NestedInt64(object, "spec", field)
+		if count > maxReplicas {
+			return 0, fmt.Errorf("%s asks for %d %s, over the limit of %d", ref, count, field, maxReplicas)
 		}
+		pods = max(pods, count)
 	}
+	return pods, nil
+}
+
+func (c *completion) checkReplicas(at yamlfile.Node, ref Ref, object Content) (pods int64) {
+	pods, err := podsAskedFor(ref, object)
+	if err != nil {
+		c.refuse(at, "%v", err)
+	}
+	return pods
 }
 
 func (c *completion) checkEdit(at yamlfile.Node, edit *Edit) {
@@ -139,7 +160,9 @@ func (c *completion) checkWait(at yamlfile.Node, wait *Wait) {
 	if wait.Timeout == 0 && !at.At("timeout").IsNull() {
 		c.refuse(at.At("timeout"), "the timeout must be more than no time")
 	}
-	wait.Timeout = cmp.Or(wait.Timeout, defaultTimeout)
+	if wait.Timeout = cmp.Or(wait.Timeout, defaultTimeout); wait.Timeout > maxTimeout {
+		c.refuse(at.At("timeout"), "%s is over the limit of %s for one wait", wait.Timeout, maxTimeout)
+	}
 	if len(wait.Objects) == 0 {
 		c.refuse(at.At("objects"), "there is nothing to wait for")
 	}

@@ -65,6 +65,9 @@ func expand(at yamlfile.Node, value any) ([]Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
+		if _, err := podsAskedFor(manifest.Ref(), object); err != nil {
+			return nil, at.Errorf("%v", err)
+		}
 		return []Manifest{manifest}, nil
 	}
 	var manifests []Manifest

@@ -8,6 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/applysim/applysim/sim/internal/predicate"
+	"github.com/applysim/applysim/sim/scenario"
 )
 
 func refusesStep(step, cause string) {
@@ -160,7 +161,25 @@ var _ = Describe("what would pass for the wrong reason", func() {
 })
 
 var _ = Describe("the limits", func() {
+	const workload = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: w%d}, spec: {replicas: %d}}"
+
+	It("count the pods of all workloads in an apply", func() {
+		var objects []string
+		for i := range 6 {
+			objects = append(objects, fmt.Sprintf(workload, i, 9000))
+		}
+		Expect(refusal(withStep("apply: {objects: [" + strings.Join(objects, ", ") + "]}"))).
+			To(HaveSuffix("the manifests ask for 54000 pods in all, over the limit of 50000"))
+	})
+
+	It("name the file and line of a manifest with too many replicas", func() {
+		Expect(scenario.ParseManifests("m.yaml", fmt.Appendf(nil, "# Too many.\n"+workload, 1, 10001))).Error().
+			To(MatchError("m.yaml:2: Deployment/w1 asks for 10001 replicas, over the limit of 10000"))
+	})
+
 	DescribeTable("on a step are named", refusesStep,
+		Entry(nil, "advance: 99999999h", `"advance": 99999999h is over the limit of 720h of virtual time`),
+		Entry(nil, "wait: {objects: [Deployment/web], timeout: 25h}", "25h is over the limit of 24h for one wait"),
 		Entry(nil, "advance: 721h", `"advance": 721h is over the limit of 720h of virtual time`),
 		Entry(nil, "apply: {files: [testdata/version1/web.yaml], overlay: {Deployment/web: {spec: {replicas: 1e6}}}}",
 			"Deployment/web asks for 1000000 replicas, over the limit of 10000"),
@@ -192,6 +211,6 @@ var _ = Describe("the limits", func() {
 		costly, err := predicate.Compile("object.l.all(a, object.l.all(b, object.l.all(c, object.l.all(d, object.l.all(e, a == e)))))")
 		Expect(err).NotTo(HaveOccurred())
 		_, err = costly.Holds(map[string]any{"l": make([]int64, 100)}, nil)
-		Expect(err).To(MatchError(ContainSubstring("cost limit exceeded")))
+		Expect(err).To(MatchError(ContainSubstring("over the cost limit of 1000000")))
 	})
 })

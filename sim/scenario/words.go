@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -152,14 +153,17 @@ const MaxVirtualTime = 30 * 24 * time.Hour
 // A Duration is virtual time, written as 90s or 1h30m.
 type Duration time.Duration
 
+// wellFormedDuration fails to parse only if it overflows.
+var wellFormedDuration = regexp.MustCompile(`^(\d+[hms])+$`)
+
 // UnmarshalText parses a duration.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	switch {
+	case err != nil && wellFormedDuration.Match(text), parsed > MaxVirtualTime:
+		return fmt.Errorf("%s is over the limit of %s of virtual time", text, Duration(MaxVirtualTime))
 	case err != nil || parsed < 0:
 		return fmt.Errorf("%q is not a duration such as 30s, 5m or 1h30m", text)
-	case parsed > MaxVirtualTime:
-		return fmt.Errorf("%s is over the limit of %s of virtual time", text, Duration(MaxVirtualTime))
 	}
 	*d = Duration(parsed)
 	return nil

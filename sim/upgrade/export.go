@@ -46,6 +46,9 @@ func (p *plan) prepareExports() {
 		}
 		old.exported = hasOwners || old.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != ""
 		unbind(old, p.newOf[old.identity()])
+		if old.guessed = !old.exported; old.guessed {
+			dropAdditions(old, p.newOf[old.identity()])
+		}
 	}
 	for _, each := range slices.Concat(p.given, p.old, p.new) {
 		uid := cmp.Or(each.Object.GetUID(), "exported")
@@ -66,6 +69,33 @@ func (p *plan) prepareExports() {
 			Kind:    reports.NoteNoOwners,
 			Message: "conflicts are not predicted for " + some(ownerless) + ": export OLD with --show-managed-fields",
 		})
+	}
+}
+
+// dropAdditions takes out of an export what a cluster adds and would not add again,
+// so that leaving it out of the new manifest does not pass for a change.
+func dropAdditions(old, next *item) {
+	var added [][]string
+	switch {
+	case old.is("batch", "Job"):
+		for _, label := range []string{"job-name", "batch.kubernetes.io/job-name"} {
+			added = append(added, []string{"spec", "template", "metadata", "labels", label})
+		}
+	case old.is("", "PersistentVolumeClaim"):
+		added = [][]string{{"spec", "storageClassName"}}
+	case old.is("", "Pod"):
+		added = [][]string{{"spec", "nodeName"}, {"spec", "serviceAccount"}, {"spec", "serviceAccountName"}}
+	}
+	for _, fields := range added {
+		if next == nil || kinds.Text(next.Object, fields...) == "" {
+			unstructured.RemoveNestedField(old.Object.Object, fields...)
+		}
+	}
+	// Whoever applies an empty map owns it whole, and would take the server's labels along on dropping it.
+	for _, fields := range [][]string{{"spec", "template", "metadata", "labels"}, {"spec", "template", "metadata"}} {
+		if rest, isMap, _ := unstructured.NestedMap(old.Object.Object, fields...); isMap && len(rest) == 0 {
+			unstructured.RemoveNestedField(old.Object.Object, fields...)
+		}
 	}
 }
 

@@ -1,6 +1,9 @@
 package upgrade_test
 
 import (
+	"fmt"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -60,5 +63,26 @@ var _ = Describe("an export as OLD", func() {
 		})
 		Expect(outcomes(report.Changes)).To(Equal(map[string]string{"ConfigMap/default/a": "configured"}))
 		Expect(notes(report.Unchecked)).To(ConsistOf("no-owners"))
+	})
+
+	DescribeTable("with no owners does not take what the cluster added for something that NEW drops", func(ctx SpecContext, strategy scenario.Strategy) {
+		const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data%s}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}%s}}"
+		report := check(ctx, upgrade.Options{
+			Strategy: strategy,
+			Old: manifests(fmt.Sprintf(claim, ", uid: a", ", storageClassName: standard"),
+				`{apiVersion: batch/v1, kind: Job, metadata: {name: migrate, uid: b, labels: &labels {controller-uid: b, job-name: migrate, batch.kubernetes.io/job-name: migrate}},
+  spec: {selector: {matchLabels: {controller-uid: b}}, template: {metadata: {labels: *labels}, spec: {restartPolicy: Never, containers: [{name: app, image: old}]}}}}`,
+				strings.Replace(deployment(""), "name: web", "name: web, uid: c, annotations: {deployment.kubernetes.io/revision: '1'}", 1)),
+			New: manifests(fmt.Sprintf(claim, "", ""), job("name: migrate", "old"), deployment("")),
+		})
+		Expect(report.Changes).To(And(HaveLen(3), HaveEach(HaveField("Class", BeEmpty()))))
+		Expect(notes(report.Warnings)).To(BeEmpty())
+	}, Entry(nil, scenario.ServerSide), Entry(nil, scenario.ClientSide))
+
+	It("is not passed when NEW lands in another namespace for want of one", func(ctx SpecContext) {
+		options := upgrade.Options{Old: manifests(job("name: migrate, namespace: shop", "old")), New: manifests(job("name: migrate", "new"))}
+		Expect(notes(check(ctx, options).Unchecked)).To(ConsistOf("other-namespace Job/default/migrate"))
+		options.New = manifests(job("name: migrate, namespace: moved", "new"))
+		Expect(check(ctx, options).Unchecked).To(BeEmpty())
 	})
 })

@@ -23,6 +23,10 @@ type item struct {
 	plural string
 	// exported marks an object of Old that is restored with its owners, and not applied.
 	exported bool
+	// guessed marks an export that names no owner, and is applied as if all of it had been a manifest.
+	guessed bool
+	// placed means that the manifest named no namespace, and was given one.
+	placed bool
 }
 
 // An identity is equal for two manifests of one object.
@@ -87,6 +91,7 @@ func (c *catalogue) items(manifests []scenario.Manifest, namespace string) ([]*i
 	for _, manifest := range manifests {
 		manifest.Object = manifest.Object.DeepCopy()
 		resource, known, err := c.resource(manifest.Object.GroupVersionKind())
+		placed := resource.Namespaced && manifest.Object.GetNamespace() == ""
 		switch {
 		case err != nil:
 			return nil, err
@@ -95,7 +100,7 @@ func (c *catalogue) items(manifests []scenario.Manifest, namespace string) ([]*i
 		case known:
 			manifest.Object.SetNamespace("")
 		}
-		each := &item{Manifest: manifest, plural: resource.Name}
+		each := &item{Manifest: manifest, plural: resource.Name, placed: placed}
 		if earlier := first[each.identity()]; earlier != nil && each.named() {
 			faults = append(faults, &scenario.Error{
 				File: each.File, Line: each.Line, Cause: fmt.Sprintf("%s is repeated; it is first at %s:%d", each.name(), earlier.File, earlier.Line),

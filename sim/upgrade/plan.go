@@ -95,8 +95,25 @@ func (p *plan) prepare() {
 	p.oldOf = byIdentity(p.old)
 	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.identity()] != nil })
 	p.prepareExports()
+	p.noteStrays()
 	p.cutOffServers()
 	p.given = slices.Concat(p.assumedNamespaces(), p.moreAddresses(), p.given)
+}
+
+// noteStrays catches a forgotten namespace, which would have everything created and no change checked.
+func (p *plan) noteStrays() {
+	elsewhere := map[identity]string{}
+	for _, old := range p.old {
+		if p.newOf[old.identity()] == nil {
+			elsewhere[identity{kind: kinds.Of(old.Object), name: old.Object.GetName()}] = old.Object.GetNamespace()
+		}
+	}
+	for _, each := range p.new {
+		namespace, found := elsewhere[identity{kind: kinds.Of(each.Object), name: each.Object.GetName()}]
+		if found && each.placed && p.oldOf[each.identity()] == nil {
+			p.unchecked = append(p.unchecked, each.note(reports.NoteOtherNamespace, "OLD has it in another namespace; to check the change, give -n %s", namespace))
+		}
+	}
 }
 
 func byIdentity(items []*item) map[identity]*item {

@@ -74,6 +74,11 @@ var _ = Describe("an upgrade with every common fault", func() {
 })
 
 var _ = Describe("Check", func() {
+	It("does not miss the zero values that a server leaves out", func(ctx SpecContext) {
+		zeros := manifests(deployment("paused: false, minReadySeconds: 0"))
+		Expect(notes(check(ctx, upgrade.Options{Old: zeros, New: zeros}).Warnings)).To(BeEmpty())
+	})
+
 	It("predicts that the last-applied annotation overflows, and only client-side", func(ctx SpecContext) {
 		options := upgrade.Options{
 			Old: manifests(configMap("name: big", "")), New: manifests(configMap("name: big", "data: {a: "+strings.Repeat("x", 300<<10)+"}")),

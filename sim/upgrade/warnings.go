@@ -110,7 +110,9 @@ func (t transition) unstored(ctx context.Context) []content.Difference {
 	}
 	respelt := content.Unstored(asked, ideal.Object, t.shape)
 	return slices.DeleteFunc(missing, func(found content.Difference) bool {
-		return found.Actual != content.Absent && slices.ContainsFunc(respelt, func(other content.Difference) bool {
+		// The server leaves out most zero values. Anything else that it leaves out is lost.
+		isZero := slices.Contains([]string{"false", "0", `""`}, found.Expected)
+		return (found.Actual != content.Absent || isZero) && slices.ContainsFunc(respelt, func(other content.Difference) bool {
 			return other.Path == found.Path && other.Actual == found.Actual
 		})
 	})
@@ -118,7 +120,7 @@ func (t transition) unstored(ctx context.Context) []content.Difference {
 
 // stuck lists what Old asked for and New does not, that is still stored, and that a whole replacement would remove.
 func (t transition) stuck(ctx context.Context, own []string) []content.Difference {
-	if t.old == nil {
+	if t.old == nil || t.old.guessed {
 		return nil
 	}
 	former := content.Asked(t.old.Object)
@@ -141,13 +143,13 @@ func (t transition) stuck(ctx context.Context, own []string) []content.Differenc
 	if len(stayed) == 0 {
 		return nil
 	}
-	ideal := t.replaced(ctx, content.Of(t.Object))
-	if ideal == nil {
+	if ideal := t.replaced(ctx, content.Of(t.Object)); ideal != nil {
+		unwanted := lacking(ideal.Object)
+		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return !unwanted.Has(each.Path) })
+	} else {
 		// Its immutable fields hold generated values, as a Job's do. They cannot have changed.
-		return slices.DeleteFunc(stayed, func(each content.Difference) bool { return content.Within(each.Path, ".spec") })
+		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return content.Within(each.Path, ".spec") })
 	}
-	unwanted := lacking(ideal.Object)
-	stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return !unwanted.Has(each.Path) })
 	for i := range stayed {
 		stayed[i].Expected, stayed[i].Actual = content.Absent, stayed[i].Expected
 	}

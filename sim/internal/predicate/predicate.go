@@ -2,12 +2,14 @@
 package predicate
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
 )
 
 // maxCost is the API server's own limit for one validation rule.
@@ -64,6 +66,9 @@ func (p Predicate) Holds(object, before map[string]any) (bool, error) {
 		variables["before"] = before
 	}
 	value, _, err := p.program.Eval(variables)
+	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
+		return false, fmt.Errorf("the expression is over the cost limit of %d", maxCost)
+	}
 	if err != nil {
 		return false, err
 	}

@@ -17,7 +17,7 @@ const (
 	maxAliasedValues = 1_000_000
 	maxAliasedBytes  = MaxBytes
 	// maxMarks bounds memory: the library takes 200 bytes for a value, which a file can write in two.
-	maxMarks = 5_000_000
+	maxMarks = 2_000_000
 )
 
 var tooDeep = fmt.Sprintf("values are nested over the limit of %d levels", maxDepth)

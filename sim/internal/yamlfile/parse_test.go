@@ -117,6 +117,7 @@ var _ = DescribeTable("a file is refused with its line and cause",
 	Entry("a second colon", "a: 1\nb: c: d\n", "2: invalid YAML: mapping values are not allowed in this context"),
 	Entry("an open quote", "a: 1\nb: \"c\nd: 2\n", "2: invalid YAML: found unexpected end of stream"),
 	Entry("an open brace", "a: 1\nb: {c: 1\nd: 2\n", "2: invalid YAML: did not find expected ',' or '}'"),
+	Entry("a bare path in a flow list", "a: 1\nabsent: [.spec.ports[port=80]]\n", "2: a path with [brackets] must be quoted inside [...] or {...}"),
 	Entry("Latin-1", "a: 1\nb: caf\xe9\n", "2: this line is not UTF-8; save the file as UTF-8"),
 	Entry("a colour code", "a: 1\nb: \x1b[31m\n", "2: YAML does not allow the control character U+001B"),
 	Entry("half a UTF-16 character", "\xff\xfea\x00:", " the file starts as UTF-16 but does not go on so; save it as UTF-8"),
@@ -149,8 +150,8 @@ var _ = Describe("the limits", func() {
 		Entry("aliases", func() string { return doubling("[x]", "[*a%[2]d, *a%[2]d]") }, "18: "+tooMuch),
 		Entry("aliases in merge keys", func() string { return doubling("{k: v}", "{<<: [*a%[2]d, *a%[2]d]}") }, "17: "+tooMuch),
 		Entry("aliases of a long text", func() string { return doubling(strings.Repeat("x", 1<<20), "[*a%[2]d, *a%[2]d]") }, "7: "+tooMuch),
-		Entry("values", func() string { return "[" + strings.Repeat("1,", 5_000_000) + "]" },
-			" the file is over the limit of 5000000 lines, list items and brackets"),
+		Entry("values", func() string { return "[" + strings.Repeat("1,", 2_000_000) + "]" },
+			" the file is over the limit of 2000000 lines, list items and brackets"),
 		Entry("size", func() string { return strings.Repeat("#", yamlfile.MaxBytes+1) }, " the file is over the size limit of 64 MiB"),
 	)
 

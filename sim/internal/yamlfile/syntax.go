@@ -12,6 +12,7 @@ var (
 	libraryError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 	indentingTab   = regexp.MustCompile(`^[ -]*\t`)
 	noBreakSpace   = regexp.MustCompile(`^[ -]*([^#'"]*:)?\x{A0}`)
+	bareSelector   = regexp.MustCompile(`[\[{,:] *\.[\w./-]+\[`)
 	templateAction = regexp.MustCompile(`^[^#'"]*\{\{`)
 	// The library counts from 0 in the errors of its parser, and from 1 in those of its scanner.
 	parserError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
@@ -56,6 +57,9 @@ func syntaxError(file string, text []byte, err error) *Error {
 		case templateAction.MatchString(lines[near-1]):
 			return &Error{file, near, unrenderedTemplate}
 		}
+	}
+	if strings.HasPrefix(cause, "did not find expected ',' or") && bareSelector.MatchString(lines[line-1]) {
+		return &Error{file, line, "a path with [brackets] must be quoted inside [...] or {...}"}
 	}
 	return &Error{file, line, "invalid YAML: " + cause}
 }

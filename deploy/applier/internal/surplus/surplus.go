@@ -55,6 +55,19 @@ func Trim(object, manifest map[string]any, judge Judge) (trimmed map[string]any,
 	return object, removed, faults, err
 }
 
+// Sidesteps says whether a removal gets round a required field by taking away
+// its neighbours in a list, as when the only port needs no name.
+func Sidesteps(removed []Place, required []string) bool {
+	return slices.ContainsFunc(removed, func(place Place) bool {
+		list := place[:len(place)-1].String() + "["
+		return place[len(place)-1].inList && slices.ContainsFunc(required, func(field string) bool {
+			return strings.HasPrefix(field, list) && !slices.ContainsFunc(removed, func(gone Place) bool {
+				return strings.HasPrefix(field+".", gone.String()+".")
+			})
+		})
+	})
+}
+
 type search struct {
 	object map[string]any
 	judge  Judge

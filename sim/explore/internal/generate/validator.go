@@ -61,7 +61,7 @@ func (v *validator) admit(ctx context.Context, models []*model) error {
 	}
 	var faults []error
 	for _, m := range models {
-		switch err := v.create(ctx, m.Object.Object); {
+		switch _, err := v.create(ctx, m.Object.Object); {
 		case meta.IsNoMatchError(err):
 			faults = append(faults, faultOf(m.Manifest, "there is no kind %s in %s; if it is a custom one, give its CustomResourceDefinition too", m.Ref().Kind, m.Object.GetAPIVersion()))
 		case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
@@ -80,20 +80,41 @@ func (m *model) needs() (needed []*unstructured.Unstructured) {
 	return needed
 }
 
-func (v *validator) create(ctx context.Context, manifest scenario.Content) error {
+func (v *validator) create(ctx context.Context, manifest scenario.Content) (*unstructured.Unstructured, error) {
 	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(manifest)}
 	if object.GetNamespace() == "" {
 		object.SetNamespace(scenario.DefaultNamespace)
 	}
-	return client.IgnoreAlreadyExists(v.client.Create(ctx, object, client.DryRunAll))
+	return object, client.IgnoreAlreadyExists(v.client.Create(ctx, object, client.DryRunAll))
 }
 
 func (v *validator) accepts(ctx context.Context, manifest scenario.Content) (bool, error) {
-	err := v.create(ctx, manifest)
+	stored, err := v.create(ctx, manifest)
 	if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused {
 		return false, fmt.Errorf("validating a generated manifest: %w", err)
 	}
-	return err == nil, nil
+	return err == nil && !lengthens(manifest, stored.Object), nil
+}
+
+// lengthens says whether the server adds to a list of plain values, as it does to the ipFamilies of a
+// headless Service with no selector. No create can store such a manifest as it is.
+func lengthens(asked, stored any) bool {
+	switch asked := asked.(type) {
+	case scenario.Content:
+		fields, _ := stored.(scenario.Content)
+		for name, value := range asked {
+			if name != "metadata" && lengthens(value, fields[name]) {
+				return true
+			}
+		}
+	case []any:
+		items, _ := stored.([]any)
+		if len(asked) > 0 {
+			_, isText := asked[0].(string)
+			return isText && len(items) > len(asked)
+		}
+	}
+	return false
 }
 
 func (v *validator) close() error { return errors.Join(v.cluster.Close(), v.server.Close()) }

@@ -179,7 +179,10 @@ func (s Shape) changeable() []string {
 }
 
 // unmarkedUnions have fields that exclude each other, which only their validation knows.
-var unmarkedUnions = []string{"Probe", "LifecycleHandler", "EnvVar", "StatefulSetUpdateStrategy", "DaemonSetUpdateStrategy", "IngressBackend", "PodDisruptionBudgetSpec"}
+var unmarkedUnions = []string{
+	"Probe", "LifecycleHandler", "EnvVar", "StatefulSetUpdateStrategy", "DaemonSetUpdateStrategy",
+	"IngressBackend", "ServiceBackendPort", "PodDisruptionBudgetSpec", "WebhookClientConfig",
+}
 
 // IsUnion says whether some of a struct's fields exclude each other.
 func (s Shape) IsUnion() bool {
