@@ -134,7 +134,14 @@ func (t *task) createNew(ctx context.Context) (*object, error) {
 	if t.strategy == ServerSide {
 		return t.sendApply(ctx, t.manifest)
 	}
-	return t.create(ctx, t.fresh(), asAsked)
+	created, err := t.create(ctx, t.fresh(), asAsked)
+	if t.mayHaveStored && isRefusedAsInvalid(err) {
+		// The server allocates before it looks for the name, so a Service whose reply was lost is in its own way.
+		if live, _ := t.get(ctx); live != nil {
+			return nil, errChanged
+		}
+	}
+	return created, err
 }
 
 // fresh is the manifest as a whole object, for a create or a replace.

@@ -75,7 +75,7 @@ func sameContent(a, b *unstructured.Unstructured) bool {
 }
 
 // refusal is the reply that best explains a failure. Real writes come before
-// dry runs, and of dry runs the first, since later ones only probe its cause.
+// dry runs, and of dry runs the server's first, since later ones only probe its cause.
 func (e *evidence) refusal() *journal.Entry {
 	for _, telling := range []bool{true, false} {
 		for _, write := range slices.Backward(e.writes) {
@@ -83,9 +83,11 @@ func (e *evidence) refusal() *journal.Entry {
 				return &write
 			}
 		}
-		for _, write := range e.writes {
-			if telling && write.Refusal != nil && isTelling(*write.Refusal, e.id) {
-				return &write
+		for _, injected := range []bool{false, true} {
+			for _, write := range e.writes {
+				if telling && write.Refusal != nil && write.Injected == injected && isTelling(*write.Refusal, e.id) {
+					return &write
+				}
 			}
 		}
 	}
