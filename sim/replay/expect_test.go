@@ -92,6 +92,12 @@ var _ = Describe("expectations", func() {
   expect: {error: {class: other}}`))).To(BeEmpty())
 	})
 
+	It("do not put a failure down to a fault that the subject rode out", func(ctx SpecContext) {
+		Expect(complaints(play(ctx, subject.Builtin(), "fault: {verb: write, dryRuns: true, status: 500}",
+			"apply: {files: [shop.yaml], overlay: {Deployment/shop: {spec: {template: {spec: {containers: [{name: a, image: a, env: [{name: A}, {name: A}]}]}}}}}}"+
+				"\n  expect: {error: {class: invalid}}"))).To(BeEmpty())
+	})
+
 	It("tells an immutable edit from an invalid one", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), applyShop,
 			"edit: {object: Deployment/shop, patch: {spec: {replicas: -1}}}\n  expect: {error: {class: invalid, fields: [.spec.replicas]}}",

@@ -75,23 +75,36 @@ func sameContent(a, b *unstructured.Unstructured) bool {
 }
 
 // refusal is the reply that best explains a failure. Real writes come before
-// dry runs, and of dry runs the server's first, since later ones only probe its cause.
+// dry runs, and of dry runs the first, since later ones only probe its cause.
 func (e *evidence) refusal() *journal.Entry {
+	refused := e.standingRefusals()
 	for _, telling := range []bool{true, false} {
-		for _, write := range slices.Backward(e.writes) {
-			if write.Refusal != nil && !journal.IsDryRun(write.Action) && isTelling(*write.Refusal, e.id) == telling {
+		for _, write := range slices.Backward(refused) {
+			if !journal.IsDryRun(write.Action) && isTelling(*write.Refusal, e.id) == telling {
 				return &write
 			}
 		}
-		for _, injected := range []bool{false, true} {
-			for _, write := range e.writes {
-				if telling && write.Refusal != nil && write.Injected == injected && isTelling(*write.Refusal, e.id) {
-					return &write
-				}
+		for _, write := range refused {
+			if telling && isTelling(*write.Refusal, e.id) {
+				return &write
 			}
 		}
 	}
 	return nil
+}
+
+// standingRefusals leaves out each fault that the subject rode out by sending the request again.
+func (e *evidence) standingRefusals() (refused []journal.Entry) {
+	for i, write := range e.writes {
+		resent := func(later journal.Entry) bool {
+			return !later.Injected && later.Path == write.Path &&
+				journal.Verb(later.Action) == journal.Verb(write.Action) && journal.IsDryRun(later.Action) == journal.IsDryRun(write.Action)
+		}
+		if write.Refusal != nil && (!write.Injected || !slices.ContainsFunc(e.writes[i+1:], resent)) {
+			refused = append(refused, write)
+		}
+	}
+	return refused
 }
 
 // isTelling is false for the answers by which a tool merely learns whether an object exists.
