@@ -116,7 +116,7 @@ func (t *task) unmergeable(ctx context.Context, err error) error {
 		return fmt.Errorf("merge: %w", err)
 	}
 	live, _ := t.get(ctx) // It only sharpens the probe.
-	if refusal := t.probeCreate(ctx, live); isRefusedAsInvalid(refusal) {
+	if refusal := t.untilSettled(ctx, func() error { return t.probeCreate(ctx, live) }); isRefusedAsInvalid(refusal) {
 		return invalid(refusal, faultyFields(refusal)...)
 	}
 	return invalid(err, problem.Path)
