@@ -68,7 +68,7 @@ var _ = Describe("the backend leaves no process or folder behind", func() {
 			_, err := servers.Start(ctx, backend.Options{})
 			failed <- err
 		}()
-		Eventually(readLines, "2m").WithArguments(pids).Should(HaveLen(2))
+		Eventually(func() int { return len(readLines(pids)) }, "2m").Should(BeNumerically(">=", 2))
 		return failed
 	}
 

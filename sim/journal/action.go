@@ -9,19 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 	clienttesting "k8s.io/client-go/testing"
-)
 
-var requestParser = apirequest.RequestInfoFactory{
-	APIPrefixes:          sets.NewString("api", "apis"),
-	GrouplessAPIPrefixes: sets.NewString("api"),
-}
+	"github.com/applysim/applysim/sim/internal/apirequest"
+)
 
 // describe turns a request into the Action that a fake clientset would record for it.
 func describe(request *http.Request, body []byte) (Entry, bool) {
-	info, err := requestParser.NewRequestInfo(request)
+	info, err := apirequest.Parser.NewRequestInfo(request)
 	if err != nil || !info.IsResourceRequest {
 		return Entry{}, false
 	}

@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
-	apirequest "k8s.io/apiserver/pkg/endpoints/request"
 
 	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/internal/apirequest"
 	"github.com/applysim/applysim/sim/internal/process"
 	"github.com/applysim/applysim/sim/subject"
 )
@@ -202,13 +201,11 @@ type pacedTransport struct {
 	next http.RoundTripper
 }
 
-var requestParser = apirequest.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-
 func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	began := t.note(func(s *sight) { s.reading++ }).state
 	defer t.note(func(s *sight) { s.reading-- })
 	response, err := t.next.RoundTrip(request)
-	info, unparsed := requestParser.NewRequestInfo(request)
+	info, unparsed := apirequest.Parser.NewRequestInfo(request)
 	if unparsed != nil || !info.IsResourceRequest {
 		return response, err
 	}

@@ -172,7 +172,7 @@ var _ = Describe("a command that waits", func() {
 		Entry("content that the object exists", slowPods, get, "ready", "early"),
 		Entry("content with that, and slow to say so", slowPods, get+"; sleep 1.5", "ready", "early"),
 		Entry("content with that, and at work for longer than the grace", slowPods,
-			`"$1" get "$2" --watch > seen & until [ -s seen ]; do sleep 0.05; done; yes > /dev/null & sleep 1.5`, "ready", "early"),
+			`yes > /dev/null & "$1" get "$2" --watch > seen & until [ -s seen ]; do sleep 0.05; done; sleep 1.5`, "ready", "early"),
 		Entry("right by luck", "pods: {of: Deployment/shop}", "true", "ready", "early"),
 		Entry("never content", slowPods, `"$1" get "$2" --watch`, "timeout", "hung"),
 		Entry("looking only for success", stuckPods, `"$1" wait --for=condition=Available --timeout=1h "$2"`, "timeout", "blind"),

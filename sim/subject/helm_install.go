@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"github.com/applysim/applysim/sim/internal/apirequest"
 )
 
 // pretendInstall answers the requests of "helm install" itself until Helm begins
@@ -17,15 +17,13 @@ import (
 // or deleted, and would meet the faults that are meant for the waiter.
 type pretendInstall struct{ waiting atomic.Bool }
 
-var requestParser = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
-
 type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func (p *pretendInstall) wrap(cluster http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(r *http.Request) (*http.Response, error) {
-		info, err := requestParser.NewRequestInfo(r)
+		info, err := apirequest.Parser.NewRequestInfo(r)
 		switch {
 		case err != nil || !info.IsResourceRequest:
 		case info.Verb == "list" && strings.Contains(r.URL.Query().Get("labelSelector"), "owner=helm"):

@@ -18,6 +18,7 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 
+	"github.com/applysim/applysim/sim/internal/apirequest"
 	"github.com/applysim/applysim/sim/memory/internal/admit"
 	"github.com/applysim/applysim/sim/memory/internal/registry"
 )
@@ -60,7 +61,7 @@ var filtered = sync.OnceValue(func() http.Handler {
 	handler = filters.WithWarningRecorder(handler)
 	handler = filters.WithRequestDeadline(handler, nil, nil, longRunning, legacyscheme.Codecs, registry.RequestTimeout)
 	handler = filters.WithCacheControl(handler)
-	handler = filters.WithRequestInfo(handler, &request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")})
+	handler = filters.WithRequestInfo(handler, apirequest.Parser)
 	handler = filters.WithRequestReceivedTimestamp(handler)
 	return filters.WithAuditInit(handler)
 })
