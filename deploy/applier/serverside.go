@@ -90,6 +90,9 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 	if _, err := t.consolidate(ctx, after, inherited, refused...); err != nil {
 		return nil, err
 	}
+	// So would a null, whose work the repair has done.
+	body = body.DeepCopy()
+	dropNulls(body.Object)
 	return t.sendApply(ctx, body)
 }
 

@@ -112,6 +112,11 @@ func (s *stage) unstored(ctx context.Context, manifest, live *unstructured.Unstr
 	if wouldBe.refusal != nil {
 		wouldBe, err = probe.replace(ctx)
 	}
+	if wouldBe.refusal != nil {
+		// No update is allowed, so a new object must show what the server makes of the manifest.
+		probe.manifest.SetName("applysim-probe")
+		wouldBe, err = probe.create(ctx)
+	}
 	if err != nil || wouldBe.refusal != nil {
 		return missing, err
 	}
