@@ -39,8 +39,8 @@ func (e *UnknownKindError) Error() string {
 
 var builtInSchemas sync.Map // schema.GroupVersionKind to *Schema
 
-// SchemaFor returns the schema of a kind that the API server itself stores, or of
-// Scale. For any other it returns an [*UnknownKindError].
+// SchemaFor returns the schema of a kind that the API server itself stores, or of a
+// Scale or a Binding. For any other it returns an [*UnknownKindError].
 func SchemaFor(gvk schema.GroupVersionKind) (*Schema, error) {
 	if cached, found := builtInSchemas.Load(gvk); found {
 		return cached.(*Schema), nil

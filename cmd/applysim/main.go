@@ -8,14 +8,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	_ "github.com/applysim/applysim/cmd/applysim/internal/collector"
 )
 
 // exitStatus ends the program with that status, and prints nothing more.
@@ -30,12 +30,6 @@ func main() {
 }
 
 func execute() int {
-	if os.Getenv("GOGC") == "" {
-		// The heap is small and nearly all garbage, so collecting it less often is cheap speed. A ballast
-		// that is never touched does so without taking memory, or multiplying that of a large run.
-		debug.SetGCPercent(200)
-		defer runtime.KeepAlive(make([]byte, 48<<20))
-	}
 	klog.SetLogger(logr.Discard())
 	controllerlog.SetLogger(logr.Discard())
 

@@ -31,7 +31,7 @@ var (
 	typeLines string
 )
 
-// A Kind is a resource that the API server stores, or Scale.
+// A Kind is a resource that the API server stores, or a Scale or a Binding.
 type Kind struct {
 	// Type names the kind's root type.
 	Type string

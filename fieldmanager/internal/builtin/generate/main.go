@@ -24,17 +24,19 @@ import (
 
 type document struct {
 	Paths map[string]struct {
-		Patch *struct {
-			Kind metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
-		} `json:"patch"`
+		Patch *operation `json:"patch"`
+		Post  *operation `json:"post"`
 	} `json:"paths"`
 	Components struct {
 		Schemas map[string]*spec.Schema `json:"schemas"`
 	} `json:"components"`
 }
 
-// An api is every model, and for each kind that can be patched, whether its
-// status can be too.
+type operation struct {
+	Kind metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind"`
+}
+
+// An api is every model, and for each kind that a controller writes, whether it has a status.
 type api struct {
 	models    map[string]*spec.Schema
 	hasStatus map[schema.GroupVersionKind]bool
@@ -90,8 +92,11 @@ func readAPI() (api, error) {
 		}
 		maps.Copy(published.models, doc.Components.Schemas)
 		for path, operations := range doc.Paths {
-			if operations.Patch != nil && (strings.HasSuffix(path, "/{name}") || strings.HasSuffix(path, "/scale")) {
+			switch {
+			case operations.Patch != nil && (strings.HasSuffix(path, "/{name}") || strings.HasSuffix(path, "/scale")):
 				_, published.hasStatus[schema.GroupVersionKind(operations.Patch.Kind)] = doc.Paths[path+"/status"]
+			case operations.Post != nil && strings.HasSuffix(path, "/binding"):
+				published.hasStatus[schema.GroupVersionKind(operations.Post.Kind)] = false
 			}
 		}
 	}

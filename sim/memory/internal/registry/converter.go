@@ -29,7 +29,7 @@ func TypeConverter(group string) (managedfields.TypeConverter, error) {
 
 // A converter takes the schemas of stored kinds from fieldmanager's tables, which a
 // test holds equal to upstream's. Upstream's come only from building every OpenAPI
-// definition, which is left for the kinds that the tables lack, such as Binding.
+// definition, which is left for the kinds that the tables lack, such as Eviction.
 type converter struct {
 	tabled   map[schema.GroupVersionKind]managedfields.TypeConverter
 	upstream func() (managedfields.TypeConverter, error)
