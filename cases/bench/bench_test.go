@@ -101,7 +101,7 @@ func BenchmarkFurtherApply(b *testing.B) {
 		must(b, err)
 	}
 	// Turns spread the machine's noise over all sides. The first is a warm-up.
-	const turns, appliesPerTurn = 11, 50
+	const turns, appliesPerTurn = 41, 50
 	for turn := range turns {
 		for _, s := range []*side{memory, oracle, faked} {
 			for i := range appliesPerTurn {
