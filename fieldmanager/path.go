@@ -91,7 +91,8 @@ func (p Path) Lookup(object map[string]any) (any, bool) {
 }
 
 // Copy puts the value that one object has at the path into another, with the maps and
-// list items on the way to it. It does nothing if there is no such value.
+// list items on the way to it. It does nothing if there is no such value. Both objects must
+// be as decoded from JSON: like apimachinery, it panics on a Go type such as int.
 func (p Path) Copy(from, into map[string]any) {
 	if _, spelt, exists := locate(from, p.steps); exists && len(spelt) > 0 {
 		graft(from, into, spelt)

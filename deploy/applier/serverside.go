@@ -90,7 +90,10 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 	if _, err := t.consolidate(ctx, after, inherited, refused...); err != nil {
 		return nil, err
 	}
-	// So would a null, whose work the repair has done.
+	if after, err = t.sendApply(ctx, body); !apierrors.IsInvalid(err) {
+		return after, err
+	}
+	// So may a null, whose work the repair has done.
 	body = body.DeepCopy()
 	dropNulls(body.Object)
 	return t.sendApply(ctx, body)

@@ -137,7 +137,9 @@ func (t *task) createNew(ctx context.Context) (*object, error) {
 	created, err := t.create(ctx, t.fresh(), asAsked)
 	if t.mayHaveStored && isRefusedAsInvalid(err) {
 		// The server allocates before it looks for the name, so a Service whose reply was lost is in its own way.
-		if live, _ := t.get(ctx); live != nil {
+		if live, unread := t.get(ctx); unread != nil {
+			return nil, unread
+		} else if live != nil {
 			return nil, errChanged
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
@@ -222,12 +224,38 @@ func (s *stage) meetsImmutable(ctx context.Context, result *applied, e *evidence
 		if write.Refusal == nil || write.Injected || write.Code != http.StatusUnprocessableEntity {
 			continue
 		}
-		if found, err := s.diagnose(ctx, e.id, e.manifest, *write.Refusal); err != nil || found.Class == string(scenario.ClassImmutable) {
+		found, err := s.diagnose(ctx, e.id, e.manifest, *write.Refusal)
+		if err != nil || found.Class == string(scenario.ClassImmutable) && s.asksToChange(result, e, found.Fields) {
 			return err == nil, err
 		}
 	}
 	foreseen, err := s.foreseeFailure(ctx, result, e)
 	return foreseen.Class == string(scenario.ClassImmutable), err
+}
+
+// asksToChange says whether the manifest sets or drops anything in the fields, or anything at all if there are none.
+func (s *stage) asksToChange(result *applied, e *evidence, fields []string) bool {
+	var earlier []*unstructured.Unstructured
+	if past := s.applied[e.id]; past != nil {
+		earlier = slices.Clone(past.manifests)
+	}
+	if replacementOf(e.manifest, result.strategy) != "" {
+		earlier = append(earlier, e.before)
+	}
+	changes := slices.Clone(e.unstored)
+	for _, manifest := range earlier {
+		for _, dropped := range content.Unstored(content.Asked(manifest), content.Asked(e.manifest), s.world.shapeOf(e.manifest)) {
+			if dropped.Actual == content.Absent || strings.HasPrefix(dropped.Actual, "[") || dropped.Actual == "null" {
+				changes = append(changes, dropped)
+			}
+		}
+	}
+	return slices.ContainsFunc(changes, func(change content.Difference) bool {
+		return len(fields) == 0 || slices.ContainsFunc(fields, func(field string) bool {
+			field, path := content.Skeleton(field), content.Skeleton(change.Path)
+			return content.Within(path, field) || content.Within(field, path)
+		})
+	})
 }
 
 // foreseeFailure has an empty class if the server would accept the manifest.

@@ -98,6 +98,17 @@ var _ = Describe("expectations", func() {
 				"\n  expect: {error: {class: invalid}}"))).To(BeEmpty())
 	})
 
+	It("find a null that is a value still there after a repair", func(ctx SpecContext) {
+		const widget = "apply: {objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {mode: null%s}}]}"
+		Expect(complaints(play(ctx, subject.Builtin(), `edit: {create: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+    metadata: {name: widgets.example.com}, spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,
+      x-kubernetes-validations: [{rule: '!(has(self.a) && has(self.b))'}],
+      properties: {a: {type: string}, b: {type: string}, mode: {type: string, nullable: true, default: auto}}}}}}}]}}}`,
+			fmt.Sprintf(widget, ""), "edit: {object: Widget/w, patch: {spec: {a: x}}}",
+			fmt.Sprintf(widget, ", b: z")+"\n  expect: {objects: {Widget/w: {match: {spec: {mode: null, b: z}}}}}"))).To(BeEmpty())
+	})
+
 	It("tells an immutable edit from an invalid one", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), applyShop,
 			"edit: {object: Deployment/shop, patch: {spec: {replicas: -1}}}\n  expect: {error: {class: invalid, fields: [.spec.replicas]}}",

@@ -70,6 +70,9 @@ var _ = Describe("no pass goes to", func() {
 		repaint = "edit: {object: ConfigMap/theme, patch: {data: {colour: red}}}"
 		claim   = "apply: {onImmutable: recreate, objects: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, " +
 			"spec: {accessModes: [%s], resources: {requests: {storage: 1Gi}}}}]}"
+		job = "apply: {%sobjects: [{apiVersion: batch/v1, kind: Job, metadata: {name: once, labels: {a: b}}, " +
+			"spec: {suspend: true, template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}]}"
+		service = "apply: {objects: [{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {type: NodePort, %sports: [{port: 80, nodePort: 30001}]}}]}"
 	)
 	theme := func(keys string) string { return strings.Replace(applyTheme, "{", "{"+keys+", ", 1) }
 	pods := func(spec string) string {
@@ -107,6 +110,32 @@ var _ = Describe("no pass goes to", func() {
 			"edit: {object: Deployment/shop, patch: {spec: {template: {spec: {volumes: [{name: logs, emptyDir: {}}], "+
 				"containers: [{name: tail, image: tail, volumeMounts: [{name: logs, mountPath: /logs}]}]}}}}}",
 			applyShop+either),
+		Entry("makes another's field impossible by a write of its own", "others-fields-survive ConfigMap/theme.data.k", 3,
+			besides(func(ctx context.Context, cluster kubernetes.Interface) error {
+				_, err := cluster.CoreV1().ConfigMaps("default").Patch(ctx, "theme", types.MergePatchType,
+					[]byte(`{"data":{"k":null},"binaryData":{"k":"eA=="}}`), metav1.PatchOptions{})
+				return err
+			}), applyTheme, "edit: {object: ConfigMap/theme, patch: {data: {k: v}}}", applyTheme+either),
+		Entry("has the server overwrite another's field", "others-fields-survive Deployment/shop.spec.template.spec.serviceAccount", 3,
+			besides(func(ctx context.Context, cluster kubernetes.Interface) error {
+				_, err := cluster.AppsV1().Deployments("default").Patch(ctx, "shop", types.MergePatchType,
+					[]byte(`{"spec":{"template":{"spec":{"serviceAccountName":"mine"}}}}`), metav1.PatchOptions{})
+				return err
+			}), applyShop,
+			"edit: {apply: {apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: {spec: {serviceAccount: theirs}}}}}", applyShop+either),
+		Entry("hides a dry run's conflict behind a refused probe of its own", "a failed dry run", 3,
+			act(func(ctx context.Context, cluster kubernetes.Interface, soundly func(func(*subject.ApplyRequest)) error) error {
+				_ = soundly(nil)
+				_, _ = cluster.BatchV1().Jobs("default").Patch(ctx, "once", types.MergePatchType, []byte(`{"spec":{"selector":null}}`),
+					metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+				return nil
+			}),
+			fmt.Sprintf(job, ""), "edit: {object: Job/once, patch: {metadata: {labels: {a: c}}}}", fmt.Sprintf(job, "dryRun: true, onImmutable: recreate, ")+either),
+		Entry("swallows the refusal of a node port that the Service holds elsewhere", "success-means-stored Service/front.spec.healthCheckNodePort", 3,
+			act(func(_ context.Context, _ kubernetes.Interface, soundly func(func(*subject.ApplyRequest)) error) error {
+				_ = soundly(nil)
+				return nil
+			}), fmt.Sprintf(service, ""), fmt.Sprintf(service, "healthCheckNodePort: 30001, ")+either),
 		Entry("recreates a claim without leave", "does not allow losing data", 3, misread(func(request *subject.ApplyRequest) { request.AllowDataLoss = true }),
 			fmt.Sprintf(claim, "ReadWriteOnce"), fmt.Sprintf(claim, "ReadWriteMany")+either),
 		Entry("recreates for a change that it could make in place", "can be made in place", 3,

@@ -124,6 +124,9 @@ func (s *stage) restorable(ctx context.Context, e *evidence, lost []fieldmanager
 	if len(lost) == 0 || e.manifest == nil {
 		return lost, nil
 	}
+	if faithful, err := s.wroteOnlyWhatWasAsked(ctx, e); !faithful {
+		return lost, err
+	}
 	restored := &unstructured.Unstructured{Object: copyOf(content.Of(e.after))}
 	for _, field := range lost {
 		field.Path.Copy(e.before.Object, restored.Object)
@@ -146,6 +149,22 @@ func (s *stage) restorable(ctx context.Context, e *evidence, lost []fieldmanager
 	}
 	return slices.DeleteFunc(lost, func(field fieldmanager.FieldOwners) bool {
 		return slices.Contains(refused, field.Path.String()) && slices.Contains(alsoInPlace, field.Path.String())
+	}), nil
+}
+
+// wroteOnlyWhatWasAsked says whether each new value outside the metadata is one that the manifest gives to a new object.
+func (s *stage) wroteOnlyWhatWasAsked(ctx context.Context, e *evidence) (bool, error) {
+	probe, _ := s.prober(e.manifest, nil)
+	fresh, err := probe.createAnother(ctx)
+	if err != nil || fresh.refusal != nil {
+		return false, err
+	}
+	shape := s.world.shapeOf(e.after)
+	unasked := content.Diff(content.Of(e.after), content.Of(fresh.object), shape)
+	return !slices.ContainsFunc(content.Diff(content.Of(e.before), content.Of(e.after), shape), func(change content.Difference) bool {
+		return change.Actual != content.Absent && !content.Within(change.Path, ".metadata") && slices.ContainsFunc(unasked, func(other content.Difference) bool {
+			return content.Within(change.Path, other.Path) || content.Within(other.Path, change.Path)
+		})
 	}), nil
 }
 

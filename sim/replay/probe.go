@@ -57,6 +57,13 @@ func (p prober) create(ctx context.Context) (probed, error) {
 		metav1.CreateOptions{DryRun: dryRun, FieldManager: p.manager, FieldValidation: metav1.FieldValidationStrict}))
 }
 
+// createAnother shows what the server makes of the manifest where nothing exists.
+func (p prober) createAnother(ctx context.Context) (probed, error) {
+	p.manifest, p.live = p.manifest.DeepCopy(), nil
+	p.manifest.SetName("applysim-probe")
+	return p.create(ctx)
+}
+
 func (p prober) replace(ctx context.Context) (probed, error) {
 	whole := p.manifest.DeepCopy()
 	whole.SetResourceVersion(p.live.GetResourceVersion())
@@ -113,9 +120,7 @@ func (s *stage) unstored(ctx context.Context, manifest, live *unstructured.Unstr
 		wouldBe, err = probe.replace(ctx)
 	}
 	if wouldBe.refusal != nil {
-		// No update is allowed, so a new object must show what the server makes of the manifest.
-		probe.manifest.SetName("applysim-probe")
-		wouldBe, err = probe.create(ctx)
+		wouldBe, err = probe.createAnother(ctx)
 	}
 	if err != nil || wouldBe.refusal != nil {
 		return missing, err

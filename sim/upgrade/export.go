@@ -47,7 +47,7 @@ func (p *plan) prepareExports() {
 		old.exported = hasOwners || old.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != ""
 		unbind(old, p.newOf[old.identity()])
 		if old.guessed = !old.exported; old.guessed {
-			dropAdditions(old, p.newOf[old.identity()])
+			p.dropAdditions(old)
 		}
 	}
 	for _, each := range slices.Concat(p.given, p.old, p.new) {
@@ -74,7 +74,11 @@ func (p *plan) prepareExports() {
 
 // dropAdditions takes out of an export what a cluster adds and would not add again,
 // so that leaving it out of the new manifest does not pass for a change.
-func dropAdditions(old, next *item) {
+func (p *plan) dropAdditions(old *item) {
+	next := p.newOf[old.identity()]
+	if next == nil {
+		return
+	}
 	var added [][]string
 	switch {
 	case old.is("batch", "Job"):
@@ -84,11 +88,17 @@ func dropAdditions(old, next *item) {
 	case old.is("", "PersistentVolumeClaim"):
 		added = [][]string{{"spec", "storageClassName"}}
 	case old.is("", "Pod"):
-		added = [][]string{{"spec", "nodeName"}, {"spec", "serviceAccount"}, {"spec", "serviceAccountName"}}
+		unstructured.RemoveNestedField(old.Object.Object, "spec", "serviceAccount") // It only mirrors the name.
+		added = [][]string{{"spec", "nodeName"}, {"spec", "serviceAccountName"}}
 	}
 	for _, fields := range added {
-		if next == nil || kinds.Text(next.Object, fields...) == "" {
-			unstructured.RemoveNestedField(old.Object.Object, fields...)
+		if _, named, _ := unstructured.NestedString(next.Object.Object, fields...); named || kinds.Text(old.Object, fields...) == "" {
+			continue
+		}
+		unstructured.RemoveNestedField(old.Object.Object, fields...)
+		if !old.is("batch", "Job") { // Its labels are always the server's.
+			p.unchecked = append(p.unchecked, old.note(reports.NoteNoOwners,
+				"NEW lacks .%s, which is taken to be the cluster's; if your last manifest set it, the apply is refused", strings.Join(fields, ".")))
 		}
 	}
 	// Whoever applies an empty map owns it whole, and would take the server's labels along on dropping it.

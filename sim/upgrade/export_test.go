@@ -77,6 +77,14 @@ var _ = Describe("an export as OLD", func() {
 		})
 		Expect(report.Changes).To(And(HaveLen(3), HaveEach(HaveField("Class", BeEmpty()))))
 		Expect(notes(report.Warnings)).To(BeEmpty())
+		Expect(notes(report.Unchecked)).To(ConsistOf("no-owners", "no-owners PersistentVolumeClaim/default/data"))
+
+		By("still refusing a class that NEW empties")
+		report = check(ctx, upgrade.Options{
+			Strategy: strategy,
+			Old:      manifests(fmt.Sprintf(claim, ", uid: a", ", storageClassName: standard")), New: manifests(fmt.Sprintf(claim, "", ", storageClassName: ''")),
+		})
+		Expect(report.Changes).To(ConsistOf(HaveField("Class", "immutable")))
 	}, Entry(nil, scenario.ServerSide), Entry(nil, scenario.ClientSide))
 
 	It("is not passed when NEW lands in another namespace for want of one", func(ctx SpecContext) {
