@@ -174,6 +174,9 @@ func outcomeOf(e *evidence, step stepFacts) scenario.Outcome {
 		return change
 	case e.claim == scenario.Failed && (missing || !e.written || e.deleted || e.isUnserved()), e.endsRefused() && (missing || !e.written):
 		return scenario.Failed
+	case (e.claim == "" || e.claim == scenario.Failed) && e.endsRefused() && e.hasRefusedRealWrite():
+		// A manifest that only drops something leaves nothing missing, and the subject may have written on the way to its refusal.
+		return scenario.Failed
 	case missing && untouched && e.refusal() == nil:
 		return scenario.Skipped
 	case missing && !step.dryRun && (e.written || e.refusal() != nil):
