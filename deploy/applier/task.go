@@ -130,20 +130,23 @@ func (t *task) succeed(ctx context.Context, leaving *object) (*object, error) {
 	return t.createNew(ctx)
 }
 
-func (t *task) createNew(ctx context.Context) (*object, error) {
+func (t *task) createNew(ctx context.Context) (created *object, err error) {
 	if t.strategy == ServerSide {
-		return t.sendApply(ctx, t.manifest)
+		created, err = t.sendApply(ctx, t.manifest)
+	} else {
+		created, err = t.create(ctx, t.fresh(), asAsked)
 	}
-	created, err := t.create(ctx, t.fresh(), asAsked)
-	if t.mayHaveStored && isRefusedAsInvalid(err) {
-		// The server allocates before it looks for the name, so a Service whose reply was lost is in its own way.
-		if live, unread := t.get(ctx); unread != nil {
-			return nil, unread
-		} else if live != nil {
-			return nil, errChanged
-		}
+	if !t.mayHaveStored || !isRefusedAsInvalid(err) {
+		return created, err
 	}
-	return created, err
+	// An object whose reply was lost can be in its own way, as a Service is that pins an address.
+	switch live, unread := t.get(ctx); {
+	case unread != nil:
+		return nil, unread
+	case live != nil:
+		return nil, errChanged
+	}
+	return nil, err
 }
 
 // fresh is the manifest as a whole object, for a create or a replace.

@@ -98,6 +98,18 @@ var _ = Describe("expectations", func() {
 				"\n  expect: {error: {class: invalid}}"))).To(BeEmpty())
 	})
 
+	It("put a dry run's failure down to the server's refusal, and not to a fault on a probe", func(ctx SpecContext) {
+		Expect(complaints(play(ctx, subject.Builtin(), applyTheme, "edit: {manager: tuner, object: ConfigMap/theme, patch: {data: {colour: red}}}",
+			"fault: {verb: create, dryRuns: true, status: 409}", "fault: {verb: apply, dryRuns: true, status: 500}",
+			strings.Replace(applyTheme, "{", "{dryRun: true, ", 1)+"\n  expect: {error: {conflicts: [{field: .data.colour, manager: tuner}]}}"))).To(BeEmpty())
+	})
+
+	It("find a Job with a null created, though the reply was lost", func(ctx SpecContext) {
+		Expect(complaints(play(ctx, subject.Builtin(), "fault: {verb: write, loseReply: true}",
+			"apply: {objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: once}, spec: {completions: null, "+
+				"template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}]}\n  expect: {outcomes: {Job/once: created}}"))).To(BeEmpty())
+	})
+
 	It("find a null that is a value still there after a repair", func(ctx SpecContext) {
 		const widget = "apply: {objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {mode: null%s}}]}"
 		Expect(complaints(play(ctx, subject.Builtin(), `edit: {create: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,

@@ -93,14 +93,19 @@ func (e *evidence) refusal() *journal.Entry {
 	return nil
 }
 
-// standingRefusals leaves out each fault that the subject rode out by sending the request again.
+// standingRefusals leaves out each fault that the subject rode out by sending the request
+// again, and each on a dry run after which the server gave a refusal of its own.
 func (e *evidence) standingRefusals() (refused []journal.Entry) {
 	for i, write := range e.writes {
 		resent := func(later journal.Entry) bool {
 			return !later.Injected && later.Path == write.Path &&
 				journal.Verb(later.Action) == journal.Verb(write.Action) && journal.IsDryRun(later.Action) == journal.IsDryRun(write.Action)
 		}
-		if write.Refusal != nil && (!write.Injected || !slices.ContainsFunc(e.writes[i+1:], resent)) {
+		overtaken := func(later journal.Entry) bool {
+			return journal.IsDryRun(write.Action) && !later.Injected && later.Refusal != nil && isTelling(*later.Refusal, e.id)
+		}
+		later := e.writes[i+1:]
+		if write.Refusal != nil && (!write.Injected || !slices.ContainsFunc(later, resent) && !slices.ContainsFunc(later, overtaken)) {
 			refused = append(refused, write)
 		}
 	}
