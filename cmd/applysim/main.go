@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	_ "github.com/applysim/applysim/cmd/applysim/internal/collector"
+	"github.com/applysim/applysim/cmd/applysim/internal/collector"
 )
 
 // exitStatus ends the program with that status, and prints nothing more.
@@ -30,6 +30,7 @@ func main() {
 }
 
 func execute() int {
+	defer collector.Start()()
 	klog.SetLogger(logr.Discard())
 	controllerlog.SetLogger(logr.Discard())
 

@@ -6,26 +6,24 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
-// The heap is small and nearly all garbage, so collecting it less often is cheap speed. Each
-// cycle may leave twice the live heap as garbage, and this much more, which a large run hardly notices.
-const spare = 96 << 20
-
-// smallestHeap is what the runtime takes the live heap to be until it knows better.
-const smallestHeap = 4 << 20
-
+// Nearly all that packages allocate as they start stays alive, so collecting meanwhile is wasted.
 func init() {
 	if os.Getenv("GOGC") == "" {
-		tune(struct{}{})
+		debug.SetGCPercent(-1)
 	}
 }
 
-// tune has itself called again after the next collection.
-func tune(struct{}) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(200 + int(100*spare/max(live[0].Value.Uint64(), smallestHeap)))
-	runtime.AddCleanup(new(*byte), tune, struct{}{})
+// Start turns collection on, and returns a function to call when the work is done.
+//
+// The heap is small and nearly all garbage, so collecting it less often is cheap speed. A ballast
+// that is never touched does so without taking memory, or multiplying that of a large run.
+func Start() (done func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	ballast := make([]byte, 48<<20)
+	debug.SetGCPercent(200)
+	return func() { runtime.KeepAlive(ballast) }
 }

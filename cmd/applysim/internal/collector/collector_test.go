@@ -1,9 +1,7 @@
 package collector
 
 import (
-	"os"
-	"runtime"
-	"runtime/metrics"
+	"runtime/debug"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -15,19 +13,12 @@ func TestCollector(t *testing.T) {
 	RunSpecs(t, "collector")
 }
 
-func percentAfterCollecting() uint64 {
-	runtime.GC()
-	percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-	metrics.Read(percent)
-	return percent[0].Value.Uint64()
-}
-
-var _ = It("leaves much room for garbage only while the heap is small", func() {
-	if os.Getenv("GOGC") != "" {
-		Skip("GOGC is set")
-	}
-	large := make([]byte, 2*spare)
-	Eventually(percentAfterCollecting, "1m").Should(BeNumerically("~", 225, 25))
-	runtime.KeepAlive(large)
-	Eventually(percentAfterCollecting, "1m").Should(BeNumerically(">", 1000))
-})
+var _ = DescribeTable("Start", func(gogc string, before, after int) {
+	GinkgoT().Setenv("GOGC", gogc)
+	debug.SetGCPercent(before)
+	Start()()
+	Expect(debug.SetGCPercent(100)).To(Equal(after))
+},
+	Entry("turns collection on", "", -1, 200),
+	Entry("leaves the user's setting alone", "50", 50, 50),
+)
