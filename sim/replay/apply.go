@@ -252,8 +252,7 @@ func (s *stage) asksToChange(result *applied, e *evidence, fields []string) bool
 	}
 	return slices.ContainsFunc(changes, func(change content.Difference) bool {
 		return len(fields) == 0 || slices.ContainsFunc(fields, func(field string) bool {
-			field, path := content.Skeleton(field), content.Skeleton(change.Path)
-			return content.Within(path, field) || content.Within(field, path)
+			return content.Overlap(content.Skeleton(field), content.Skeleton(change.Path))
 		})
 	})
 }

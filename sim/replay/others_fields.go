@@ -163,7 +163,7 @@ func (s *stage) wroteOnlyWhatWasAsked(ctx context.Context, e *evidence) (bool, e
 	unasked := content.Diff(content.Of(e.after), content.Of(fresh.object), shape)
 	return !slices.ContainsFunc(content.Diff(content.Of(e.before), content.Of(e.after), shape), func(change content.Difference) bool {
 		return change.Actual != content.Absent && !content.Within(change.Path, ".metadata") && slices.ContainsFunc(unasked, func(other content.Difference) bool {
-			return content.Within(change.Path, other.Path) || content.Within(other.Path, change.Path)
+			return content.Overlap(change.Path, other.Path)
 		})
 	}), nil
 }

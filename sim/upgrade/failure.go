@@ -88,8 +88,7 @@ func (t transition) immutableChanges(ctx context.Context) []content.Difference {
 	for _, differences := range append(candidates, added, content.Diff(content.Asked(t.after), asked, t.shape)) {
 		differences = slices.DeleteFunc(differences, func(difference content.Difference) bool {
 			return len(fields) > 0 && !slices.ContainsFunc(fields, func(field string) bool {
-				field, path := content.Skeleton(field), content.Skeleton(difference.Path)
-				return content.Within(path, field) || content.Within(field, path)
+				return content.Overlap(content.Skeleton(field), content.Skeleton(difference.Path))
 			})
 		})
 		if len(differences) > 0 {

@@ -56,3 +56,6 @@ func Within(path, ancestor string) bool {
 	rest, found := strings.CutPrefix(path, ancestor)
 	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
+
+// Overlap says whether either path lies within the other.
+func Overlap(a, b string) bool { return Within(a, b) || Within(b, a) }
