@@ -1,0 +1,4 @@
+version: 1
+name: tool
+features: [server-side]
+apply: [go, "{manifest}"]

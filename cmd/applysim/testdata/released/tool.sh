@@ -1,0 +1,2 @@
+echo "$GREETING $*" >&2
+exit 1
