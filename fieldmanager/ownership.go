@@ -212,7 +212,7 @@ func (s step) entersAtomic() bool {
 	if s.parent.isAnything() {
 		return s.element.FieldName == nil
 	}
-	return s.parent.isAtomic()
+	return s.parent.IsAtomic()
 }
 
 // contentOf returns an object's fields, sharing memory with it where it can.

@@ -3,6 +3,7 @@ package fieldmanager
 import (
 	"slices"
 
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 	smd "sigs.k8s.io/structured-merge-diff/v6/schema"
 
 	"github.com/applysim/applysim/fieldmanager/internal/builtin"
@@ -88,6 +89,9 @@ func (s Shape) KeyDefault(key string) (any, bool) {
 	return wholeIfPossible(field.Default), true
 }
 
+// Path is the path that the elements take through a value of this shape.
+func (s Shape) Path(elements fieldpath.Path) Path { return pathOf(elements, s) }
+
 func (s Shape) isAnything() bool { return s.types == nil }
 
 // isOpen reports whether the shape takes fields that it does not declare.
@@ -99,8 +103,8 @@ func (s Shape) isAssociative() bool {
 	return s.atom.List != nil && s.atom.List.ElementRelationship == smd.Associative
 }
 
-// isAtomic reports whether a map or a list is owned only as a whole.
-func (s Shape) isAtomic() bool {
+// IsAtomic reports whether a map or a list is owned only as a whole.
+func (s Shape) IsAtomic() bool {
 	if s.atom.Map != nil {
 		return s.atom.Map.ElementRelationship == smd.Atomic
 	}
