@@ -8,22 +8,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/sim/internal/object"
 )
-
-const establishTimeout = time.Minute
-
-var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 
 type crdSource struct {
 	file   string
@@ -91,10 +84,10 @@ func crdsInFile(path string) ([]crdSource, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: document %d: %w", path, number, err)
 		}
-		object := &unstructured.Unstructured{}
+		manifest := &unstructured.Unstructured{}
 		// What is not an object, such as a kustomize patch, is not a CRD either.
-		if object.UnmarshalJSON(document.Raw) == nil && object.GetKind() == "CustomResourceDefinition" {
-			found = append(found, crdSource{file: path, object: object})
+		if manifest.UnmarshalJSON(document.Raw) == nil && manifest.GetKind() == object.CRDKind.Kind {
+			found = append(found, crdSource{file: path, object: manifest})
 		}
 	}
 }
@@ -104,44 +97,23 @@ func installCRDs(ctx context.Context, config *rest.Config, crds []crdSource) err
 	if len(crds) == 0 {
 		return nil
 	}
-	client, err := dynamic.NewForConfig(config)
+	mapper, err := object.NewMapper(config)
 	if err != nil {
 		return err
 	}
-	groups, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return err
-	}
-	stored := make([]apiextensionsv1.CustomResourceDefinition, len(crds))
-	for i, crd := range crds {
-		created, err := client.Resource(crdResource).Create(ctx, crd.object, metav1.CreateOptions{})
-		if err == nil {
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(created.Object, &stored[i])
-		}
-		if err != nil {
+	for _, crd := range crds {
+		if _, err := mapper.Client(object.CRDs, "").Create(ctx, crd.object, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("%s: %w", crd.file, err)
 		}
 	}
-	for i, crd := range stored {
-		err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, establishTimeout, true, func(context.Context) (bool, error) {
-			return isDiscoverable(groups, crd.Spec), nil
-		})
+	for _, crd := range crds {
+		stored, err := mapper.AwaitCRD(ctx, crd.object.GetName())
 		if err != nil {
-			return fmt.Errorf("%s: %s was never served; do its names clash with another CRD's? %w", crds[i].file, crd.Name, err)
+			return fmt.Errorf("%s: %w", crd.file, err)
+		}
+		if stored != nil && object.WhyNotServed(stored) != "" {
+			return fmt.Errorf("%s: %s was never served: %s", crd.file, stored.GetName(), object.WhyNotServed(stored))
 		}
 	}
 	return nil
-}
-
-func isDiscoverable(groups discovery.DiscoveryInterface, crd apiextensionsv1.CustomResourceDefinitionSpec) bool {
-	for _, version := range crd.Versions {
-		if !version.Served {
-			continue
-		}
-		list, err := groups.ServerResourcesForGroupVersion(crd.Group + "/" + version.Name)
-		if err != nil || !slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Name == crd.Names.Plural }) {
-			return false
-		}
-	}
-	return true
 }

@@ -2,18 +2,11 @@ package controllers
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-)
-
-const (
-	cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
-	// serverPatience is real time. A server checks on a deleted definition's objects every five seconds.
-	serverPatience = 15 * time.Second
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // A definition is the part of a CustomResourceDefinition that matters here.
@@ -41,14 +34,6 @@ func (d *definition) established() bool {
 	return meta.IsStatusConditionTrue(d.Status.Conditions, "Established")
 }
 
-// obstacle is the condition that says why the server will not serve the definition as it stands, or nil.
-func (d *definition) obstacle() *metav1.Condition {
-	if established := meta.FindStatusCondition(d.Status.Conditions, "Established"); established != nil && established.Reason == "InvalidCABundle" {
-		return established
-	}
-	return d.nameClash()
-}
-
 // nameClash is the condition that says why the definition's names were refused, or nil.
 func (d *definition) nameClash() *metav1.Condition {
 	if !meta.IsStatusConditionFalse(d.Status.Conditions, "NamesAccepted") {
@@ -69,45 +54,30 @@ func (d *definition) servedAs() (schema.GroupVersionResource, bool) {
 }
 
 // followDefinition waits for the server's own controllers, which establish a
-// definition and delete its objects in real time, and tell no observer.
+// CRD and delete its objects in real time, and tell no observer.
 func (s *Set) followDefinition(ctx context.Context, e *entry) error {
-	for giveUp := time.Now().Add(serverPatience); ; {
-		atRest, err := s.definitionAtRest(ctx, e)
-		if atRest || err != nil || time.Now().After(giveUp) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return &noAnswer{ctx.Err()}
-		case <-time.After(pollInterval):
-		}
-		if err := s.refresh(ctx, e); err != nil || e.removed {
-			return err
-		}
+	if _, err := s.mapper.AwaitCRD(ctx, e.ref.Name); ctx.Err() == nil && wait.Interrupted(err) {
+		return err // The server answers, and waiting again would only hold up the rest.
+	} else if err != nil {
+		return unlessAnswered(err)
 	}
-}
-
-func (s *Set) definitionAtRest(ctx context.Context, e *entry) (bool, error) {
+	if err := s.refresh(ctx, e); err != nil || e.removed {
+		return err
+	}
 	crd := e.obj.(*definition)
 	gvr, isServed := crd.servedAs()
-	var r *resource
-	if isServed {
-		r = s.served.learn(gvr, crd.Spec.Names.Kind, crd.Spec.Scope == "Namespaced")
+	if !isServed {
+		return nil
 	}
+	r := s.served.learn(gvr, crd.Spec.Names.Kind, crd.Spec.Scope == "Namespaced")
 	if !deleting(crd) {
-		return crd.established() || crd.obstacle() != nil, nil
-	}
-	cleanedUp := !hasFinalizer(crd, cleanupFinalizer)
-	if r == nil {
-		return cleanedUp, nil
+		return nil
 	}
 	if err := s.fetchAll(ctx, r, "", s.now); err != nil {
-		return false, err
+		return err
 	}
 	s.await(e, r.ref("", ""))
-	left := s.instances(r, "")
-	heldUp := len(left) > 0 && !slices.ContainsFunc(left, func(e *entry) bool { return !deleting(e.obj) })
-	return cleanedUp || heldUp, nil
+	return nil
 }
 
 func (s *Set) forgetInstances(crd *definition) {
@@ -119,4 +89,5 @@ func (s *Set) forgetInstances(crd *definition) {
 		s.forget(e)
 	}
 	s.served.forget(r)
+	s.mapper.Forget()
 }

@@ -77,7 +77,7 @@ func (s *Set) ownerState(ctx context.Context, dependent *entry, ref metav1.Owner
 	if s.cache.gone[ref.UID] && s.served.byKind[kindOf(ref)] == nil {
 		return ownerAbsent, nil // It went with its definition.
 	}
-	r, err := s.resolve(ctx, kindOf(ref))
+	r, err := s.resolve(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	if err != nil {
 		return ownerPresent, err
 	}

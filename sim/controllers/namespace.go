@@ -60,7 +60,7 @@ func (s *Set) takeStock(ctx context.Context, e *entry) error {
 	if e.complete {
 		return nil
 	}
-	all, err := s.discoverAll(ctx)
+	all, err := s.discoverAll()
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,14 @@ type noAnswer struct{ error }
 
 func (n *noAnswer) Unwrap() error { return n.error }
 
+// unlessAnswered makes a noAnswer of any error that is not the server's own.
+func unlessAnswered(err error) error {
+	if status := apierrors.APIStatus(nil); err == nil || errors.As(err, &status) {
+		return err
+	}
+	return &noAnswer{err}
+}
+
 func unthrottled(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.QPS, config.RateLimiter = -1, nil
@@ -47,10 +55,10 @@ func send(ctx context.Context, request *rest.Request, builtIn bool, into any) er
 	}
 	result := request.SetHeader("Accept", accept).Do(ctx)
 	if err := result.Error(); err != nil {
-		if status := apierrors.APIStatus(nil); errors.As(err, &status) && ctx.Err() == nil {
-			return err
+		if ctx.Err() != nil {
+			return &noAnswer{err}
 		}
-		return &noAnswer{err}
+		return unlessAnswered(err)
 	}
 	switch {
 	case into == nil:

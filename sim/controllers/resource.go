@@ -1,17 +1,14 @@
 package controllers
 
 import (
-	"context"
 	"path"
 	"reflect"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -146,63 +143,35 @@ func (k served) forget(r *resource) {
 	delete(k.byKind, r.groupVersionKind().GroupKind())
 }
 
-// resolve finds the resource of a kind. It is nil if the server has none.
-func (s *Set) resolve(ctx context.Context, kind schema.GroupKind) (*resource, error) {
-	if r := s.served.byKind[kind]; r != nil {
+// resolve finds the resource of a kind, in the given version if it is served in that. It is nil if the server has none.
+func (s *Set) resolve(kind schema.GroupVersionKind) (*resource, error) {
+	if r := s.served.byKind[kind.GroupKind()]; r != nil {
 		return r, nil
 	}
-	group := coreGroup()
-	if kind.Group != "" {
-		group = metav1.APIGroup{}
-		if found, err := s.readJSON(ctx, "/apis/"+kind.Group, &group); !found {
-			return nil, err
-		}
+	s.mapper.Forget() // A CRD may have been made unobserved.
+	found, served := s.mapper.Served(kind.GroupKind(), kind.Version)
+	if !served || !slices.Contains(found.Verbs, "get") {
+		return nil, s.discoveryError()
 	}
-	_, err := s.discoverGroup(ctx, group)
-	return s.served.byKind[kind], err
+	return s.served.learn(found.GroupVersionResource, found.Kind, found.Namespaced), s.discoveryError()
 }
 
 // discoverAll finds every resource whose objects can be listed, watched and deleted.
-func (s *Set) discoverAll(ctx context.Context) ([]*resource, error) {
-	var groups metav1.APIGroupList
-	if _, err := s.readJSON(ctx, "/apis", &groups); err != nil {
-		return nil, err
-	}
+func (s *Set) discoverAll() ([]*resource, error) {
+	s.mapper.Forget()
 	var all []*resource
-	for _, group := range append(groups.Groups, coreGroup()) {
-		found, err := s.discoverGroup(ctx, group)
-		// An aggregated API with no server behind it must not stop everything else.
-		if err != nil && !apierrors.IsServiceUnavailable(err) {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
-	return all, nil
-}
-
-func (s *Set) discoverGroup(ctx context.Context, group metav1.APIGroup) ([]*resource, error) {
-	var found []*resource
-	seen := map[string]bool{}
-	for _, version := range group.Versions {
-		gv := schema.GroupVersion{Group: group.Name, Version: version.Version}
-		var list metav1.APIResourceList
-		if _, err := s.readJSON(ctx, groupVersionPath(gv), &list); err != nil {
-			return nil, err
-		}
-		for _, r := range list.APIResources {
-			if seen[r.Name] || strings.Contains(r.Name, "/") || !slices.Contains(r.Verbs, "get") {
-				continue
-			}
-			seen[r.Name] = true
-			learnt := s.served.learn(gv.WithResource(r.Name), r.Kind, r.Namespaced)
-			if slices.Contains(r.Verbs, "watch") && slices.Contains(r.Verbs, "delete") {
-				found = append(found, learnt)
+	seen := map[schema.GroupResource]bool{}
+	for _, group := range s.mapper.Groups() {
+		for _, version := range group.Versions {
+			for _, r := range s.mapper.In(schema.GroupVersion{Group: group.Name, Version: version.Version}) {
+				if !seen[r.GroupResource()] && slices.Contains(r.Verbs, "watch") && slices.Contains(r.Verbs, "delete") {
+					seen[r.GroupResource()] = true
+					all = append(all, s.served.learn(r.GroupVersionResource, r.Kind, r.Namespaced))
+				}
 			}
 		}
 	}
-	return found, nil
+	return all, s.discoveryError()
 }
 
-func coreGroup() metav1.APIGroup {
-	return metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: "v1", Version: "v1"}}}
-}
+func (s *Set) discoveryError() error { return unlessAnswered(s.mapper.Err()) }

@@ -119,7 +119,7 @@ func (w *watches) begin(ctx context.Context) error {
 	if s.watching {
 		return errors.New("the set is running already")
 	}
-	all, err := s.discoverAll(ctx)
+	all, err := s.discoverAll()
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 // A Set is all the controllers of one cluster. It is safe for concurrent use.
@@ -39,6 +41,7 @@ type Set struct {
 	now        time.Time
 	cache      cache
 	agenda     agenda
+	mapper     *object.Mapper
 	served     served
 	behaviours map[Ref]PodBehaviour
 	scripts    map[Ref]*script
@@ -61,7 +64,12 @@ func New(config *rest.Config, clk clock.PassiveClock) (*Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("controllers: %w", err)
 	}
+	mapper, err := object.NewMapper(config)
+	if err != nil {
+		return nil, fmt.Errorf("controllers: %w", err)
+	}
 	return &Set{
+		mapper:     mapper,
 		config:     config,
 		client:     client,
 		clock:      clk,

@@ -60,7 +60,7 @@ func (s *Set) find(ctx context.Context, ref Ref) (*entry, error) {
 	if e := s.cache.byRef[ref]; e != nil && !s.watching && e.resource != definitions {
 		return e, nil
 	}
-	r, err := s.resolve(ctx, schema.GroupKind{Group: ref.Group, Kind: ref.Kind})
+	r, err := s.resolve(schema.GroupVersionKind{Group: ref.Group, Kind: ref.Kind})
 	if err != nil {
 		return nil, fmt.Errorf("controllers: %w", err)
 	}
