@@ -7,17 +7,17 @@ import (
 
 // PipeCD's annotations, which are read from the manifest and are case-sensitive.
 const (
-	// AnnotationForceReplace, set to "enabled", chooses [ForceReplace].
-	AnnotationForceReplace = "pipecd.dev/force-sync-by-replace"
-	// AnnotationReplace, set to "enabled", chooses [Replace], unless the one above is set.
-	AnnotationReplace = "pipecd.dev/sync-by-replace"
-	// AnnotationServerSide, set to "true", chooses [ServerSide], unless one above is set.
-	AnnotationServerSide = "pipecd.dev/server-side-apply"
-	// AnnotationOrder is an integer. Lower goes first, and the default is 0.
-	AnnotationOrder = "pipecd.dev/order"
-	// AnnotationResourceKey is apiVersion:kind:namespace:name. On a live object,
+	// forceReplaceAnnotation, set to "enabled", chooses [ForceReplace].
+	forceReplaceAnnotation = "pipecd.dev/force-sync-by-replace"
+	// replaceAnnotation, set to "enabled", chooses [Replace], unless the one above is set.
+	replaceAnnotation = "pipecd.dev/sync-by-replace"
+	// serverSideAnnotation, set to "true", chooses [ServerSide], unless one above is set.
+	serverSideAnnotation = "pipecd.dev/server-side-apply"
+	// orderAnnotation is an integer. Lower goes first, and the default is 0.
+	orderAnnotation = "pipecd.dev/order"
+	// resourceKeyAnnotation is apiVersion:kind:namespace:name. On a live object,
 	// it decides whether [Applier.Delete] may delete it.
-	AnnotationResourceKey = "pipecd.dev/resource-key"
+	resourceKeyAnnotation = "pipecd.dev/resource-key"
 )
 
 // switches are in rising precedence.
@@ -25,9 +25,9 @@ var switches = []struct {
 	annotation, on, off string
 	strategy            Strategy
 }{
-	{AnnotationServerSide, "true", "false", ServerSide},
-	{AnnotationReplace, "enabled", "disabled", Replace},
-	{AnnotationForceReplace, "enabled", "disabled", ForceReplace},
+	{serverSideAnnotation, "true", "false", ServerSide},
+	{replaceAnnotation, "enabled", "disabled", Replace},
+	{forceReplaceAnnotation, "enabled", "disabled", ForceReplace},
 }
 
 // strategyOf reads every switch, so that a misspelt one is never hidden by
@@ -51,13 +51,13 @@ func strategyOf(manifest *object, strategy Strategy) (Strategy, error) {
 
 // orderOf returns 0 with the error for a value that is not an integer.
 func orderOf(manifest *object) (int, error) {
-	text := entry(manifest, "annotations", AnnotationOrder)
+	text := entry(manifest, "annotations", orderAnnotation)
 	if text == "" {
 		return 0, nil
 	}
 	order, err := strconv.Atoi(text)
 	if err != nil {
-		return 0, fmt.Errorf("annotation %s is %q, which is not an integer and counts as 0", AnnotationOrder, text)
+		return 0, fmt.Errorf("annotation %s is %q, which is not an integer and counts as 0", orderAnnotation, text)
 	}
 	return order, nil
 }

@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -28,6 +29,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/deploy/applier/internal/connection"
+	"github.com/applysim/applysim/deploy/internal/mapper"
 )
 
 const defaultAttempts = 8
@@ -42,10 +44,10 @@ type Config struct {
 	// Scheme knows the kinds of typed objects. Nil means the client's scheme,
 	// which for [NewForConfig] is client-go's.
 	Scheme *runtime.Scheme
-	// OpenAPI supplies merge schemas for custom resources whose definition may
+	// OpenAPI supplies merge schemas for custom resources whose CRD may
 	// not be read. [NewForConfig] fills it in. With neither, lists are replaced.
 	OpenAPI openapi.Client
-	// Attempts bounds the tries of a request that fails in passing, and of a
+	// Attempts bounds the tries of a request that meets a transient error, and of a
 	// write that loses a race. Zero means 8.
 	Attempts int
 	// NodePorts is the cluster's node port range, which no dry run checks. A
@@ -62,7 +64,7 @@ type Applier struct {
 	client client.Client
 	config Config
 	// discover maps a kind, at its preferred version if it names none.
-	discover func(context.Context, schema.GroupVersionKind) (*meta.RESTMapping, error)
+	discover func(context.Context, schema.GroupVersionKind) (mapper.Resource, error)
 }
 
 // New returns an Applier that works through a controller-runtime client, such
@@ -78,11 +80,12 @@ func New(c client.Client, config Config) (*Applier, error) {
 		return nil, err
 	}
 	config.Scheme = cmp.Or(config.Scheme, c.Scheme())
-	discover := func(_ context.Context, kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
-		if kind.Version == "" {
-			return c.RESTMapper().RESTMapping(kind.GroupKind())
+	discover := func(_ context.Context, kind schema.GroupVersionKind) (mapper.Resource, error) {
+		mapping, err := c.RESTMapper().RESTMapping(kind.GroupKind(), strings.Fields(kind.Version)...)
+		if err != nil {
+			return mapper.Resource{}, err
 		}
-		return c.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
+		return mapper.Resource{GroupVersionKind: mapping.GroupVersionKind, Plural: mapping.Resource.Resource, Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace}, nil
 	}
 	return &Applier{client: c, config: config, discover: discover}, nil
 }
@@ -105,7 +108,7 @@ func NewForConfig(cluster *rest.Config, config Config) (*Applier, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.discover = opened.Mapper.Discover
+	a.discover = opened.Mapper.Find
 	return a, nil
 }
 

@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/applysim/applysim/deploy/internal/kinds"
 	"github.com/applysim/applysim/deploy/merge"
 )
 
 // Apply brings the objects, typed or unstructured, into the cluster: first
 // Namespaces, then CustomResourceDefinitions, which it waits for, then the
-// rest. Within each group [AnnotationOrder] decides, then the order given. It
+// rest. Within each group the annotation pipecd.dev/order decides, then the order given. It
 // changes neither the slice nor the objects.
 //
 // There is a result for every object, also on failure, unless the options are
@@ -41,8 +42,8 @@ type call struct {
 	owner     *owner
 
 	members map[Ref]*task
-	// definitions are the call's CustomResourceDefinitions, by the kind that they define.
-	definitions map[schema.GroupKind]*task
+	// crds are the call's CustomResourceDefinitions, by the kind that they define.
+	crds map[schema.GroupKind]*task
 	// namespaces holds those that were seen to, and is false for one that only a dry run made.
 	namespaces map[string]bool
 	schemas    map[schema.GroupVersionKind]*merge.Schema
@@ -59,10 +60,10 @@ func (a *Applier) newCall(options Options) (*call, error) {
 	}
 	c := &call{
 		Applier: a, options: options,
-		members:     map[Ref]*task{},
-		definitions: map[schema.GroupKind]*task{},
-		namespaces:  map[string]bool{},
-		schemas:     map[schema.GroupVersionKind]*merge.Schema{},
+		members:    map[Ref]*task{},
+		crds:       map[schema.GroupKind]*task{},
+		namespaces: map[string]bool{},
+		schemas:    map[schema.GroupVersionKind]*merge.Schema{},
 	}
 	c.inventory = c.newInventory()
 	return c, nil
@@ -78,15 +79,15 @@ func (c *call) apply(ctx context.Context, objects []client.Object) (Results, err
 			c.abort(err)
 		}
 	}
-	for _, current := range []tier{namespaceTier, definitionTier, ordinaryTier} {
+	for _, current := range []tier{namespaceTier, crdTier, ordinaryTier} {
 		batch := slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return tierOf(t.ref) != current })
 		for _, t := range batch {
-			if t.run(ctx); current != definitionTier {
+			if t.run(ctx); current != crdTier {
 				c.report(t)
 			}
 		}
-		if current == definitionTier {
-			c.awaitDefinitions(ctx, batch)
+		if current == crdTier {
+			c.awaitCRDs(ctx, batch)
 		}
 	}
 	if c.options.Prune {
@@ -132,7 +133,7 @@ func (t *task) run(ctx context.Context) {
 	} else if err := t.store(ctx); err != nil {
 		t.fail(err)
 	}
-	if t.ref.GroupKind() == namespaceKind && t.result.Live != nil {
+	if t.ref.GroupKind() == kinds.Namespace && t.result.Live != nil {
 		t.namespaces[t.ref.Name] = !t.isImaginary()
 	}
 }
@@ -143,14 +144,14 @@ func (t *task) isImaginary() bool {
 }
 
 func (t *task) store(ctx context.Context) error {
-	definition := t.definitions[t.ref.GroupKind()]
+	crdTask := t.crds[t.ref.GroupKind()]
 	mapping, err := t.mapping(ctx, t.ref.GroupVersionKind)
-	undefined := definition != nil && (definition.isImaginary() || t.options.DryRun && definition.result.Outcome == Configured && meta.IsNoMatchError(err))
+	undefined := crdTask != nil && (crdTask.isImaginary() || t.options.DryRun && crdTask.result.Outcome == Configured && meta.IsNoMatchError(err))
 	if !undefined {
 		if err != nil {
 			return err
 		}
-		t.place(isNamespaced(mapping))
+		t.place(mapping.Namespaced)
 	}
 	t.inventory.enrol(t.manifest)
 	t.owner.claim(t.manifest)
@@ -163,7 +164,7 @@ func (t *task) store(ctx context.Context) error {
 		return nil
 	case seen && !exists:
 		return t.rehearseElsewhere(ctx)
-	case definition != nil && definition.result.Outcome == Configured:
+	case crdTask != nil && crdTask.result.Outcome == Configured:
 		return t.convergeOnNewSchema(ctx)
 	}
 	return t.converge(ctx)

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/internal/dataloss"
 )
 
 // DeleteOptions steer one call of [Applier.Delete]. Each field means what its
@@ -28,7 +30,7 @@ type DeleteOptions struct {
 // until they are gone. One failure does not stop the rest. An object that is
 // absent is [Unchanged].
 //
-// It deletes only what is its own: an object whose [AnnotationResourceKey]
+// It deletes only what is its own: an object whose pipecd.dev/resource-key
 // names it or, failing that annotation, one in which this field manager has
 // fields. Any other fails as [ClassNotFound], with [ErrNotOurs].
 func (a *Applier) Delete(ctx context.Context, objects []client.Object, options DeleteOptions) (Results, error) {
@@ -64,12 +66,12 @@ func (a *Applier) Delete(ctx context.Context, objects []client.Object, options D
 
 func (t *task) mayDelete(live *object) error {
 	key := strings.Join([]string{t.ref.GroupVersion().String(), t.ref.Kind, t.ref.Namespace, t.ref.Name}, ":")
-	switch held := entry(live, "annotations", AnnotationResourceKey); {
+	switch held := entry(live, "annotations", resourceKeyAnnotation); {
 	case held != "" && held != key:
-		return &verdict{class: ClassNotFound, error: fmt.Errorf("%w: its %s is %q, not %q", ErrNotOurs, AnnotationResourceKey, held, key)}
+		return &verdict{class: ClassNotFound, error: fmt.Errorf("%w: its %s is %q, not %q", ErrNotOurs, resourceKeyAnnotation, held, key)}
 	case held == "" && !slices.ContainsFunc(live.GetManagedFields(), t.isOurs):
 		return &verdict{class: ClassNotFound, error: fmt.Errorf("%w: %q manages no field of it", ErrNotOurs, t.config.FieldManager)}
-	case holdsData(live, metav1.DeletePropagationBackground) && !t.options.AllowDataLoss:
+	case dataloss.HoldsData(live, metav1.DeletePropagationBackground) && !t.options.AllowDataLoss:
 		return ErrDataLoss
 	}
 	return nil
@@ -87,7 +89,7 @@ type permit func(t *task, live *object) bool
 // removeAll goes tier by tier: it sends every delete and then waits for all
 // under one deadline, so that slow objects go side by side.
 func (c *call) removeAll(ctx context.Context, removals []removal, permitted permit) {
-	for _, current := range []tier{ordinaryTier, definitionTier, namespaceTier} {
+	for _, current := range []tier{ordinaryTier, crdTier, namespaceTier} {
 		batch := slices.DeleteFunc(slices.Clone(removals), func(r removal) bool { return tierOf(r.ref) != current })
 		for _, r := range batch {
 			if r.result.Outcome != "" {

@@ -9,6 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/applysim/applysim/deploy/applier/internal/surplus"
+	"github.com/applysim/applysim/deploy/internal/dataloss"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // maxRepairProbes bounds the dry runs that one search for a repair may send.
@@ -68,7 +70,7 @@ func among(fields, others []string) []string {
 // The server validates before it looks for the name.
 func (t *task) probeCreate(ctx context.Context, live *object) error {
 	body := t.fresh()
-	if live != nil && t.ref.GroupKind() == serviceKind {
+	if live != nil && t.ref.GroupKind() == kinds.Service {
 		dropHeldNodePorts(body, live)
 	}
 	if _, err := t.create(ctx, body, probe); !apierrors.IsAlreadyExists(err) {
@@ -123,7 +125,7 @@ func (t *task) onImmutable(ctx context.Context, live *object, immutable *verdict
 	switch {
 	case !t.options.RecreateImmutable && t.strategy != ForceReplace:
 		return nil, immutable
-	case holdsData(live, t.propagation(live)) && !t.options.AllowDataLoss:
+	case dataloss.HoldsData(live, t.propagation(live)) && !t.options.AllowDataLoss:
 		obstacle = ErrDataLoss
 	case live.GetUID() != t.deletable:
 		obstacle = fmt.Errorf("it was created during this call, so %w", ErrNotOurs)

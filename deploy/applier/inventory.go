@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // Kubernetes' ApplySet convention. Members carry a label, and the parent says
@@ -34,12 +36,12 @@ type inventory struct {
 }
 
 // An extent is where the members of an inventory may be.
-type extent struct{ kinds, namespaces sets.Set[string] }
+type extent struct{ groupKinds, namespaces sets.Set[string] }
 
 func newExtent() extent { return extent{sets.New[string](), sets.New[string]()} }
 
 func (e extent) add(ref Ref) {
-	e.kinds.Insert(ref.GroupKind().String())
+	e.groupKinds.Insert(ref.GroupKind().String())
 	if ref.Namespace != "" {
 		e.namespaces.Insert(ref.Namespace)
 	}
@@ -50,7 +52,7 @@ func (c *call) newInventory() *inventory {
 	if named.Name == "" {
 		return nil
 	}
-	ref := Ref{GroupVersionKind: configMapKind.WithVersion("v1"), Namespace: named.Namespace, Name: named.Name}
+	ref := Ref{GroupVersionKind: kinds.ConfigMap.WithVersion("v1"), Namespace: named.Namespace, Name: named.Name}
 	hash := sha256.Sum256([]byte(strings.Join([]string{ref.Name, ref.Namespace, ref.Kind, ref.Group}, ".")))
 	return &inventory{parent: c.newTask(ref), id: "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"}
 }
@@ -77,7 +79,7 @@ func (i *inventory) open(ctx context.Context, tasks []*task) (strays []*object, 
 	if c.options.Prune {
 		recorded := i.recorded()
 		where := search{namespaces: sets.List(recorded.namespaces), selector: labels.SelectorFromSet(labels.Set{memberLabel: i.id})}
-		for _, kind := range sets.List(recorded.kinds) {
+		for _, kind := range sets.List(recorded.groupKinds) {
 			found, err := i.parent.findStrays(ctx, schema.ParseGroupKind(kind), where)
 			if err != nil {
 				return nil, err
@@ -147,7 +149,7 @@ func (i *inventory) recorded() extent {
 	recorded := newExtent()
 	if i.live != nil {
 		isComma := func(r rune) bool { return r == ',' }
-		recorded.kinds.Insert(strings.FieldsFunc(entry(i.live, "annotations", kindsAnnotation), isComma)...)
+		recorded.groupKinds.Insert(strings.FieldsFunc(entry(i.live, "annotations", kindsAnnotation), isComma)...)
 		recorded.namespaces.Insert(strings.FieldsFunc(entry(i.live, "annotations", namespacesAnnotation), isComma)...)
 		recorded.namespaces.Insert(i.parent.ref.Namespace)
 	}
@@ -187,6 +189,6 @@ func (i *inventory) describe(e extent) *object {
 	setEntry(next, "annotations", toolingAnnotation, toolName+"/v1")
 	setEntry(next, "annotations", namespacesAnnotation, strings.Join(sets.List(e.namespaces.Clone().Delete(i.parent.ref.Namespace)), ","))
 	// The convention wants this one even when it is empty.
-	put(next.Object, strings.Join(sets.List(e.kinds), ","), "metadata", "annotations", kindsAnnotation)
+	put(next.Object, strings.Join(sets.List(e.groupKinds), ","), "metadata", "annotations", kindsAnnotation)
 	return next
 }

@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // serverMetadata is what the server writes, and a manifest has no say in.
@@ -104,9 +106,9 @@ func normalise(manifest *unstructured.Unstructured) error {
 	}
 	setEntry(manifest, "annotations", corev1.LastAppliedConfigAnnotation, "")
 	switch manifest.GroupVersionKind().GroupKind() {
-	case secretKind:
+	case kinds.Secret:
 		return foldStringData(manifest.Object)
-	case configMapKind:
+	case kinds.ConfigMap:
 	default:
 		respellQuantities(manifest)
 	}

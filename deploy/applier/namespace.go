@@ -6,10 +6,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 func namespaceRef(name string) Ref {
-	return Ref{GroupVersionKind: namespaceKind.WithVersion("v1"), Name: name}
+	return Ref{GroupVersionKind: kinds.Namespace.WithVersion("v1"), Name: name}
 }
 
 // ensureNamespace creates a missing namespace if the call asks for that.

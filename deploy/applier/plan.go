@@ -9,6 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/internal/crd"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // plan turns objects into tasks, in the order in which to take them, and fails
@@ -57,8 +60,8 @@ func (c *call) read(object client.Object) *task {
 	if t.order, err = orderOf(manifest); err != nil {
 		t.warn("%v", err)
 	}
-	if t.ref.GroupKind() == definitionKind {
-		c.definitions[definedKind(manifest)] = t
+	if t.ref.GroupKind() == kinds.CRD {
+		c.crds[crd.Kind(manifest)] = t
 	}
 	return t
 }
@@ -71,18 +74,14 @@ type scope struct {
 // findScope guesses for a kind that is not served yet. An earlier object may
 // bring it, so the task looks again when its turn comes.
 func (t *task) findScope(ctx context.Context) scope {
-	if definition := t.definitions[t.ref.GroupKind()]; definition != nil {
-		return scope{namespaced: at(definition.manifest.Object, "spec", "scope") != "Cluster"}
+	if crdTask := t.crds[t.ref.GroupKind()]; crdTask != nil {
+		return scope{namespaced: at(crdTask.manifest.Object, "spec", "scope") != "Cluster"}
 	}
 	mapping, err := t.mapping(ctx, t.ref.GroupVersionKind)
 	if meta.IsNoMatchError(err) {
 		return scope{namespaced: true}
 	}
-	return scope{namespaced: err != nil || isNamespaced(mapping), err: err}
-}
-
-func isNamespaced(mapping *meta.RESTMapping) bool {
-	return mapping.Scope.Name() == meta.RESTScopeNameNamespace
+	return scope{namespaced: err != nil || mapping.Namespaced, err: err}
 }
 
 func (t *task) place(namespaced bool) {

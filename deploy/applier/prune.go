@@ -14,6 +14,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
+	"github.com/applysim/applysim/deploy/internal/crd"
+	"github.com/applysim/applysim/deploy/internal/dataloss"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // A search says where to look for strays: objects that look like ours, and that the call omits.
@@ -31,7 +34,7 @@ func (t *task) findStrays(ctx context.Context, kind schema.GroupKind, where sear
 	if err != nil {
 		return nil, err
 	}
-	if !isNamespaced(mapping) {
+	if !mapping.Namespaced {
 		where.namespaces = []string{metav1.NamespaceAll}
 	}
 	var strays []*object
@@ -74,7 +77,7 @@ func (c *call) prune(ctx context.Context, strays []*object) {
 			return false
 		}
 		reason := needed.why(live)
-		if holdsData(live, metav1.DeletePropagationBackground) && !c.options.AllowDataLoss {
+		if dataloss.HoldsData(live, metav1.DeletePropagationBackground) && !c.options.AllowDataLoss {
 			reason = ErrDataLoss.Error()
 		}
 		if reason != "" {
@@ -138,14 +141,14 @@ func hasBody(content map[string]any) bool {
 // dependencies are what would take the call's own objects along if it were deleted.
 type dependencies struct {
 	namespaces sets.Set[string]
-	kinds      sets.Set[schema.GroupKind]
+	groupKinds sets.Set[schema.GroupKind]
 }
 
 func (c *call) needed() dependencies {
 	needed := dependencies{sets.New[string](), sets.New[schema.GroupKind]()}
 	add := func(ref Ref) {
 		needed.namespaces.Insert(ref.Namespace)
-		needed.kinds.Insert(ref.GroupKind())
+		needed.groupKinds.Insert(ref.GroupKind())
 	}
 	for member := range c.members {
 		add(member)
@@ -161,9 +164,9 @@ func (c *call) needed() dependencies {
 
 func (d dependencies) why(live *object) string {
 	switch kind := live.GroupVersionKind().GroupKind(); {
-	case kind == namespaceKind && d.namespaces.Has(live.GetName()):
+	case kind == kinds.Namespace && d.namespaces.Has(live.GetName()):
 		return "it holds objects that are still wanted"
-	case kind == definitionKind && d.kinds.Has(definedKind(live)):
+	case kind == kinds.CRD && d.groupKinds.Has(crd.Kind(live)):
 		return "it defines objects that are still wanted"
 	}
 	return ""

@@ -195,7 +195,7 @@ var _ = Describe("pruning", func() {
 
 	It("does not take a failed discovery for a kind that has gone", func() {
 		apply(prune, keep, deployment())
-		wire.on("GET", "/apis/apps", always, answer(internal))
+		wire.on("GET", "/apis", always, answer(internal))
 		Expect(errorOf(try(prune, keep))).To(HaveOccurred())
 		wire.traps = nil
 		Expect(summary(apply(prune, keep))).To(ContainElement("Deployment/web removed"))
@@ -225,7 +225,7 @@ var _ = Describe("deleting", func() {
 		return newApplier().Delete(ctx, applier.Objects(objects), with)
 	}
 	keyed := func(name, key string) object {
-		return configMap(name, "{}", annotated(applier.AnnotationResourceKey+`: "v1:ConfigMap:default:`+key+`"`))
+		return configMap(name, "{}", annotated(`pipecd.dev/resource-key: "v1:ConfigMap:default:`+key+`"`))
 	}
 
 	It("removes its own objects in reverse order, and passes over absent ones", func() {

@@ -171,26 +171,26 @@ func (o *owner) whyNotAChild(c *call, live *object) string {
 // strays searches by kind, for want of an inventory.
 func (o *owner) strays(ctx context.Context, c *call) ([]*object, error) {
 	// A kind is false if it is only a guess.
-	kinds := map[string]bool{}
+	certain := map[string]bool{}
 	if o.options.PruneKinds == nil {
 		for _, kind := range usualChildren {
-			kinds[kind] = false
+			certain[kind] = false
 		}
 	}
 	for _, kind := range o.options.PruneKinds {
-		kinds[kind.String()] = true
+		certain[kind.String()] = true
 	}
 	for member := range c.members {
-		kinds[member.GroupKind().String()] = true
+		certain[member.GroupKind().String()] = true
 	}
 	where := search{namespaces: []string{o.ref.Namespace}, selector: o.options.PruneSelector}
 	if where.selector == nil {
 		where.selector = labels.SelectorFromSet(labels.Set{ownerLabel: string(o.uid)})
 	}
 	var strays []*object
-	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+	for _, kind := range slices.Sorted(maps.Keys(certain)) {
 		found, err := c.newTask(o.ref).findStrays(ctx, schema.ParseGroupKind(kind), where)
-		if err != nil && (kinds[kind] || !apierrors.IsForbidden(err)) {
+		if err != nil && (certain[kind] || !apierrors.IsForbidden(err)) {
 			return nil, err
 		}
 		strays = append(strays, found...)

@@ -6,24 +6,13 @@ import (
 	"reflect"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-)
 
-// holdsData says whether deleting the object destroys more than a manifest can bring back.
-func holdsData(live *object, propagation metav1.DeletionPropagation) bool {
-	switch live.GroupVersionKind().GroupKind() {
-	case claimKind, volumeKind, namespaceKind, definitionKind:
-		return true
-	case statefulSetKind:
-		policy := at(live.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
-		return propagation != metav1.DeletePropagationOrphan && policy == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
-	}
-	return false
-}
+	"github.com/applysim/applysim/deploy/internal/kinds"
+)
 
 // propagation leaves a StatefulSet's pods and claims for its successor to adopt.
 // Under a new selector it could not, and their names would block its own pods.
@@ -33,7 +22,7 @@ func (t *task) propagation(live *object) metav1.DeletionPropagation {
 		wanted, held := at(t.manifest.Object, "spec", field), at(live.Object, "spec", field)
 		return reflect.DeepEqual(wanted, held) || wanted == nil && held == ""
 	}
-	if t.ref.GroupKind() == statefulSetKind && same("selector") && same("serviceName") {
+	if t.ref.GroupKind() == kinds.StatefulSet && same("selector") && same("serviceName") {
 		return metav1.DeletePropagationOrphan
 	}
 	return metav1.DeletePropagationBackground
@@ -41,7 +30,7 @@ func (t *task) propagation(live *object) metav1.DeletionPropagation {
 
 // recreate deletes live and creates the manifest, which has passed probeCreate.
 func (t *task) recreate(ctx context.Context, live *object) (*object, error) {
-	if t.ref.GroupKind() == serviceKind {
+	if t.ref.GroupKind() == kinds.Service {
 		if err := t.checkNewAddresses(ctx, live); err != nil {
 			return nil, err
 		}
@@ -82,8 +71,8 @@ func (t *task) deleteForRecreate(ctx context.Context, live *object) error {
 // restore puts the old object back after its successor was refused.
 func (t *task) restore(ctx context.Context, old *object, refusal error) error {
 	body := &object{Object: runtime.DeepCopyJSON(contentOf(old))}
-	if t.ref.GroupKind() == jobKind && at(old.Object, "spec", "manualSelector") != true {
-		for _, path := range assigned[jobKind] { // They hold the old UID.
+	if t.ref.GroupKind() == kinds.Job && at(old.Object, "spec", "manualSelector") != true {
+		for _, path := range assigned[kinds.Job] { // They hold the old UID.
 			unstructured.RemoveNestedField(body.Object, path...)
 		}
 	}
@@ -122,7 +111,7 @@ func (t *task) awaitGone(ctx context.Context, leaving *object, since time.Time) 
 }
 
 func finalizersOf(o *object) []string {
-	if o.GroupVersionKind().GroupKind() != namespaceKind {
+	if o.GroupVersionKind().GroupKind() != kinds.Namespace {
 		return o.GetFinalizers()
 	}
 	inSpec, _, _ := unstructured.NestedStringSlice(o.Object, "spec", "finalizers")

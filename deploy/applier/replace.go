@@ -10,15 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
+	"github.com/applysim/applysim/deploy/internal/dataloss"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // assigned are fields that the cluster fills in and then holds on to. The
 // server keeps a Service's addresses and ports by itself.
 var assigned = map[schema.GroupKind][][]string{
-	claimKind:  {{"spec", "volumeName"}},
-	volumeKind: {{"spec", "claimRef"}},
-	podKind:    {{"spec", "nodeName"}},
-	jobKind: {
+	kinds.PersistentVolumeClaim: {{"spec", "volumeName"}},
+	kinds.PersistentVolume:      {{"spec", "claimRef"}},
+	kinds.Pod:                   {{"spec", "nodeName"}},
+	kinds.Job: {
 		{"spec", "selector"},
 		{"spec", "template", "metadata", "labels", "batch.kubernetes.io/controller-uid"},
 		{"spec", "template", "metadata", "labels", "batch.kubernetes.io/job-name"},
@@ -110,7 +112,7 @@ func (t *task) forceReplace(ctx context.Context, live *object) (*object, error) 
 	if live.GetUID() != t.deletable {
 		return t.replace(ctx, live)
 	}
-	if holdsData(live, t.propagation(live)) && !t.options.AllowDataLoss {
+	if dataloss.HoldsData(live, t.propagation(live)) && !t.options.AllowDataLoss {
 		t.warn("replaced in place: %v", ErrDataLoss)
 		return t.replace(ctx, live)
 	}

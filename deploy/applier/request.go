@@ -6,12 +6,13 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/internal/mapper"
 )
 
 const (
@@ -36,7 +37,7 @@ func (t *task) dryRun(m mode) []string {
 	return nil
 }
 
-func (t *task) mapping(ctx context.Context, kind schema.GroupVersionKind) (mapping *meta.RESTMapping, err error) {
+func (t *task) mapping(ctx context.Context, kind schema.GroupVersionKind) (mapping mapper.Resource, err error) {
 	err = t.send(ctx, func(ctx context.Context) (err error) {
 		mapping, err = t.discover(ctx, kind)
 		return err
@@ -80,7 +81,7 @@ func (t *task) write(ctx context.Context, body *object, m mode, request func(con
 	err := t.send(ctx, func(ctx context.Context) error {
 		reply = body.DeepCopy()
 		err := request(ctx, reply)
-		if m == asAsked && (err == nil || isPassing(err) && !apierrors.IsTooManyRequests(err)) {
+		if m == asAsked && (err == nil || isTransient(err) && !apierrors.IsTooManyRequests(err)) {
 			t.mayHaveStored = true
 		}
 		return err

@@ -70,7 +70,7 @@ type Result struct {
 	// why an object was not pruned.
 	Warnings []string
 	// Unverified marks a dry-run outcome that the server could not confirm,
-	// because the object's namespace or definition does not exist yet.
+	// because the object's namespace or CRD does not exist yet.
 	Unverified bool
 }
 

@@ -59,7 +59,7 @@ func (a *Applier) poll(ctx context.Context, deadline time.Time, pace backoff, ch
 	}
 }
 
-// send makes one request, again and again while it fails in passing. Every
+// send makes one request, again and again while it meets a transient error. Every
 // request goes through here, so this is also where a Secret's values stop.
 func (t *task) send(ctx context.Context, request func(context.Context) error) error {
 	for attempt := 1; ; attempt++ {
@@ -74,9 +74,9 @@ func (t *task) send(ctx context.Context, request func(context.Context) error) er
 		if err == nil || isSettled(err) {
 			return err
 		}
-		passing := isPassing(err)
+		transient := isTransient(err)
 		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if err = t.secrets.Error(err); !passing {
+		if err = t.secrets.Error(err); !transient {
 			return err
 		}
 		if attempt == t.config.Attempts {
@@ -90,8 +90,8 @@ func (t *task) send(ctx context.Context, request func(context.Context) error) er
 	}
 }
 
-// isPassing says that the same request may succeed later.
-func isPassing(err error) bool {
+// isTransient says that the same request may succeed later.
+func isTransient(err error) bool {
 	var carrier apierrors.APIStatus
 	if errors.As(err, &carrier) {
 		code := carrier.Status().Code

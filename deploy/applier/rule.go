@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // A Rule adjusts an update of one child. next is the three-way merge of live and
@@ -20,8 +22,8 @@ type Rule func(next, live, desired *unstructured.Unstructured) error
 
 // builtinRules keep a workload's size when the operator has no opinion on it.
 var builtinRules = map[schema.GroupKind][]Rule{
-	deploymentKind:  {keepReplicas},
-	statefulSetKind: {keepReplicas},
+	kinds.Deployment:  {keepReplicas},
+	kinds.StatefulSet: {keepReplicas},
 }
 
 func keepReplicas(next, live, _ *object) error {

@@ -8,11 +8,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/applysim/applysim/deploy/internal/kinds"
 	"github.com/applysim/applysim/deploy/merge"
 )
 
 // schema says how the task's kind merges. A custom one is kept for the call
-// only, since the next call may change its definition.
+// only, since the next call may change its CRD.
 func (t *task) schema(ctx context.Context) (*merge.Schema, error) {
 	kind := t.ref.GroupVersionKind
 	if schema, builtin := merge.BuiltinSchema(kind); builtin {
@@ -31,16 +32,16 @@ func (t *task) schema(ctx context.Context) (*merge.Schema, error) {
 	return t.schemas[kind], nil
 }
 
-// customSchema tries the definition first: it is smaller than the OpenAPI
+// customSchema tries the CRD first: it is smaller than the OpenAPI
 // document, and never lags behind.
 func (t *task) customSchema(ctx context.Context) (schema *merge.Schema, err error) {
-	if t.ref.GroupKind() == definitionKind || !strings.Contains(t.ref.Group, ".") {
+	if t.ref.GroupKind() == kinds.CRD || !strings.Contains(t.ref.Group, ".") {
 		return nil, merge.ErrNoSchema
 	}
-	definition, err := t.readDefinition(ctx)
+	live, err := t.readCRD(ctx)
 	switch {
-	case definition != nil:
-		return merge.CRDSchema(definition.Object, t.ref.Version)
+	case live != nil:
+		return merge.CRDSchema(live.Object, t.ref.Version)
 	case err != nil && !apierrors.IsForbidden(err):
 		return nil, err
 	case t.config.OpenAPI == nil:
@@ -53,12 +54,12 @@ func (t *task) customSchema(ctx context.Context) (schema *merge.Schema, err erro
 	return schema, err
 }
 
-func (t *task) readDefinition(ctx context.Context) (*object, error) {
+func (t *task) readCRD(ctx context.Context) (*object, error) {
 	mapping, err := t.mapping(ctx, t.ref.GroupVersionKind)
 	if err != nil {
 		return nil, err
 	}
-	reader := t.newTask(Ref{GroupVersionKind: definitionKind.WithVersion("v1"), Name: mapping.Resource.GroupResource().String()})
+	reader := t.newTask(Ref{GroupVersionKind: kinds.CRD.WithVersion("v1"), Name: mapping.Plural + "." + mapping.Group})
 	return reader.discoverAndGet(ctx)
 }
 

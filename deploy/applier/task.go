@@ -10,6 +10,7 @@ import (
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
 	"github.com/applysim/applysim/deploy/applier/internal/redact"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // A task is the work on one object within one call.
@@ -36,7 +37,7 @@ type task struct {
 
 func (c *call) newTask(ref Ref) *task {
 	t := &task{call: c, ref: ref}
-	if ref.GroupKind() == secretKind {
+	if ref.GroupKind() == kinds.Secret {
 		t.secrets = redact.Values{}
 	}
 	return t
@@ -192,7 +193,7 @@ func (t *task) warnOfSurprises(after *object) {
 	if wasCount && isCount && was != now && at(t.manifest.Object, "spec", "replicas") == nil {
 		t.warn("the manifest names no replicas, so the count went from %d to the default of %d", was, now)
 	}
-	if t.ref.GroupKind() == serviceKind && at(after.Object, "spec", "clusterIP") == headless && at(t.manifest.Object, "spec", "clusterIP") == nil {
+	if t.ref.GroupKind() == kinds.Service && at(after.Object, "spec", "clusterIP") == headless && at(t.manifest.Object, "spec", "clusterIP") == nil {
 		t.warn("the Service stays headless: omitting clusterIP keeps the old value")
 	}
 }

@@ -8,6 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/applysim/applysim/deploy/internal/condition"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // State is where an object stands.
@@ -81,28 +84,28 @@ func (c *Checker) Check(object *unstructured.Unstructured, dependents ...*unstru
 
 func checkKind(object *unstructured.Unstructured, dependents []*unstructured.Unstructured) Status {
 	switch object.GroupVersionKind().GroupKind() {
-	case deploymentKind:
-		return as(object, deploymentCheck{controlledBy(object, replicaSetKind, dependents)}.check)
-	case statefulSetKind:
+	case kinds.Deployment:
+		return as(object, deploymentCheck{controlledBy(object, kinds.ReplicaSet, dependents)}.check)
+	case kinds.StatefulSet:
 		return as(object, checkStatefulSet)
-	case daemonSetKind:
+	case kinds.DaemonSet:
 		return as(object, checkDaemonSet)
-	case replicaSetKind:
+	case kinds.ReplicaSet:
 		return as(object, checkReplicaSet)
-	case replicationControllerKind:
+	case kinds.ReplicationController:
 		return as(object, checkReplicationController)
-	case jobKind:
+	case kinds.Job:
 		return checkJob(object)
-	case podKind:
+	case kinds.Pod:
 		return as(object, checkPod)
-	case claimKind:
+	case kinds.PersistentVolumeClaim:
 		return as(object, checkClaim)
-	case serviceKind:
+	case kinds.Service:
 		return as(object, checkService)
-	case namespaceKind:
+	case kinds.Namespace:
 		return as(object, checkNamespace)
-	case definitionKind:
-		return checkDefinition(object)
+	case kinds.CRD:
+		return checkCRD(object)
 	}
 	return checkConditions(object)
 }
@@ -121,12 +124,12 @@ func describeDeletion(object *unstructured.Unstructured) string {
 	}
 	finalizers := object.GetFinalizers()
 	var remaining []string
-	if object.GroupVersionKind().GroupKind() == namespaceKind {
+	if object.GroupVersionKind().GroupKind() == kinds.Namespace {
 		own, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "finalizers")
 		finalizers = slices.Concat(finalizers, own)
-		for _, c := range conditionsOf(object) {
-			if c.status == "True" {
-				remaining = append(remaining, c.detail())
+		for _, c := range condition.Of(object) {
+			if c.Status == "True" {
+				remaining = append(remaining, c.String())
 			}
 		}
 	}

@@ -9,6 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/applysim/applysim/deploy/internal/condition"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // maxPodReasons keeps the explanation of a large workload readable.
@@ -41,40 +44,40 @@ func podCondition(pod *corev1.Pod, name corev1.PodConditionType) corev1.PodCondi
 // which are the container's own output and may hold anything.
 func podReason(pod *corev1.Pod) string {
 	if pod.Status.Reason != "" {
-		return detail(pod.Status.Reason, pod.Status.Message)
+		return condition.Join(pod.Status.Reason, pod.Status.Message)
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting, ended := container.State.Waiting, container.State.Terminated
 		switch {
 		case waiting != nil && waiting.Reason != "" && waiting.Reason != "PodInitializing":
-			reason := detail("container "+container.Name, waiting.Reason, waiting.Message)
+			reason := condition.Join("container "+container.Name, waiting.Reason, waiting.Message)
 			if last := container.LastTerminationState.Terminated; last != nil {
 				reason += " (last " + describeExit(last) + ")"
 			}
 			return reason
 		case ended != nil && ended.ExitCode != 0:
-			return detail("container "+container.Name, describeExit(ended))
+			return condition.Join("container "+container.Name, describeExit(ended))
 		}
 	}
 	for _, name := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.PodReady} {
 		if c := podCondition(pod, name); c.Status == corev1.ConditionFalse {
-			return detail("not "+string(name), c.Reason, c.Message)
+			return condition.Join("not "+string(name), c.Reason, c.Message)
 		}
 	}
 	return fmt.Sprintf("not Ready, in phase %s", cmp.Or(pod.Status.Phase, corev1.PodPending))
 }
 
 func describeExit(exit *corev1.ContainerStateTerminated) string {
-	return detail(fmt.Sprintf("exit code %d", exit.ExitCode), exit.Reason)
+	return condition.Join(fmt.Sprintf("exit code %d", exit.ExitCode), exit.Reason)
 }
 
 // dependentKinds lists what stands between a workload and its containers.
 func dependentKinds(object *unstructured.Unstructured) []schema.GroupKind {
 	switch object.GroupVersionKind().GroupKind() {
-	case deploymentKind:
-		return []schema.GroupKind{replicaSetKind, podKind}
-	case statefulSetKind, daemonSetKind, replicaSetKind, replicationControllerKind, jobKind:
-		return []schema.GroupKind{podKind}
+	case kinds.Deployment:
+		return []schema.GroupKind{kinds.ReplicaSet, kinds.Pod}
+	case kinds.StatefulSet, kinds.DaemonSet, kinds.ReplicaSet, kinds.ReplicationController, kinds.Job:
+		return []schema.GroupKind{kinds.Pod}
 	}
 	return nil
 }
@@ -87,9 +90,9 @@ func controlledBy(owner *unstructured.Unstructured, kind schema.GroupKind, candi
 
 // explainPods gives each distinct reason once, under its newest pod.
 func explainPods(workload *unstructured.Unstructured, dependents []*unstructured.Unstructured) []string {
-	pods := controlledBy(workload, podKind, dependents)
-	for _, replicaSet := range controlledBy(workload, replicaSetKind, dependents) {
-		pods = append(pods, controlledBy(replicaSet, podKind, dependents)...)
+	pods := controlledBy(workload, kinds.Pod, dependents)
+	for _, replicaSet := range controlledBy(workload, kinds.ReplicaSet, dependents) {
+		pods = append(pods, controlledBy(replicaSet, kinds.Pod, dependents)...)
 	}
 	slices.SortFunc(pods, func(a, b *unstructured.Unstructured) int {
 		return cmp.Or(b.GetCreationTimestamp().Compare(a.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))

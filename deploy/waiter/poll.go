@@ -9,18 +9,21 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/applysim/applysim/deploy/internal/mapper"
 )
 
 // A poll is the state of one wait.
 type poll struct {
 	*Waiter
-	deletion bool
-	targets  []*target
-	// endpoints remembers what discovery found; missing, what it did not find this round.
-	endpoints map[schema.GroupKind]endpoint
-	missing   map[schema.GroupKind]error
+	deletion  bool
+	targets   []*target
+	resources *mapper.Mapper
+	// missing holds what discovery did not find this round.
+	missing map[schema.GroupKind]error
 }
 
 type target struct {
@@ -39,7 +42,8 @@ type target struct {
 }
 
 func (w *Waiter) newPoll(objects []Ref, deletion bool) (*poll, error) {
-	p := &poll{Waiter: w, deletion: deletion, endpoints: map[schema.GroupKind]endpoint{}, missing: map[schema.GroupKind]error{}}
+	p := &poll{Waiter: w, deletion: deletion, missing: map[schema.GroupKind]error{}}
+	p.resources = mapper.New(func(ctx context.Context, path string) ([]byte, error) { return w.reader.get(ctx, path, "") })
 	seen := make(map[Ref]bool, len(objects))
 	for _, ref := range objects {
 		if err := ref.validate(); err != nil {
@@ -78,29 +82,29 @@ func (p *poll) round(ctx context.Context, remaining time.Duration) (retryAfter t
 func (p *poll) observe(ctx context.Context, t *target) error {
 	where, err := p.locate(ctx, t.ref.groupKind())
 	switch {
-	case errors.Is(err, errNotServed) && t.ref.Group == "":
+	case meta.IsNoMatchError(err) && t.ref.Group == "":
 		t.forget(failed("the core group has no such kind; name the kind's group"))
 		return nil
-	case errors.Is(err, errNotServed):
+	case meta.IsNoMatchError(err):
 		t.forget(p.absent("the server does not serve " + t.ref.groupKind().String()))
 		return nil
 	case err != nil:
 		return err
-	case !where.namespaced:
+	case !where.Namespaced:
 		t.ref.Namespace = ""
 	case t.ref.Namespace == "":
 		t.forget(failed("the kind is namespaced; name the object's namespace"))
 		return nil
 	}
 
-	body, err := p.reader.get(ctx, where.path(t.ref.Namespace, t.ref.Name), "")
+	body, err := p.reader.get(ctx, where.Path(t.ref.Namespace, t.ref.Name), "")
 	if isAbsence(err, t.ref.Name) {
 		t.forget(p.absent("not found"))
 		return nil
 	}
 	if err != nil {
 		if apierrors.IsNotFound(err) {
-			delete(p.endpoints, t.ref.groupKind()) // The kind or its version has gone.
+			p.resources.Forget(t.ref.groupKind()) // The kind or its version has gone.
 		}
 		return err
 	}
@@ -134,7 +138,7 @@ func (p *poll) absent(reason string) Status {
 	return pending("%s", reason)
 }
 
-func (p *poll) judge(ref Ref, where endpoint, object *unstructured.Unstructured) Status {
+func (p *poll) judge(ref Ref, where mapper.Resource, object *unstructured.Unstructured) Status {
 	replaced := object.GetUID() != ref.UID
 	switch {
 	case p.deletion && replaced:
@@ -145,29 +149,11 @@ func (p *poll) judge(ref Ref, where endpoint, object *unstructured.Unstructured)
 		return failed("was replaced by another object of the same name")
 	}
 	status := p.rules[ref.groupKind()].Check(object)
-	if status.silent && where.reportsStatus {
+	// A custom kind with a status subresource has a controller that is meant to speak for it.
+	if status.silent && where.HasStatus && !isBuiltinGroup(where.Group) {
 		return pending("its controller has reported no Ready condition; if it never does, give the kind a rule")
 	}
 	return status
-}
-
-func (p *poll) locate(ctx context.Context, kind schema.GroupKind) (endpoint, error) {
-	if where, known := wellKnown[kind]; known {
-		return where, nil
-	}
-	if where, known := p.endpoints[kind]; known {
-		return where, nil
-	}
-	if err := p.missing[kind]; err != nil {
-		return endpoint{}, err
-	}
-	where, err := p.reader.discover(ctx, kind)
-	if err != nil {
-		p.missing[kind] = err
-		return endpoint{}, err
-	}
-	p.endpoints[kind] = where
-	return where, nil
 }
 
 // consultDependents judges the object again, with its ReplicaSets and pods.

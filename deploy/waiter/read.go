@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // A reader uses the REST client directly because the dynamic client sleeps
@@ -100,7 +101,7 @@ func (r reader) dependents(ctx context.Context, workload *unstructured.Unstructu
 		var list struct {
 			Items []map[string]any `json:"items"`
 		}
-		if err := r.decode(ctx, wellKnown[kind].path(workload.GetNamespace(), ""), selector, &list); err != nil {
+		if err := r.decode(ctx, wellKnown[kind].Path(workload.GetNamespace(), ""), selector, &list); err != nil {
 			return found, err
 		}
 		for _, item := range list.Items {
@@ -114,7 +115,7 @@ func (r reader) dependents(ctx context.Context, workload *unstructured.Unstructu
 
 func selectorOf(workload *unstructured.Unstructured) (string, error) {
 	content, _, _ := unstructured.NestedMap(workload.Object, "spec", "selector")
-	if workload.GroupVersionKind().GroupKind() == replicationControllerKind {
+	if workload.GroupVersionKind().GroupKind() == kinds.ReplicationController {
 		content = map[string]any{"matchLabels": content}
 	}
 	var selector metav1.LabelSelector
@@ -126,20 +127,4 @@ func selectorOf(workload *unstructured.Unstructured) (string, error) {
 		return "", fmt.Errorf("read the selector: %w", err)
 	}
 	return parsed.String(), nil
-}
-
-// An endpoint is where a kind is served.
-type endpoint struct {
-	prefix, resource string
-	namespaced       bool
-	// reportsStatus marks a custom kind with a status subresource: some
-	// controller is meant to speak for it.
-	reportsStatus bool
-}
-
-func (e endpoint) path(namespace, name string) string {
-	if e.namespaced {
-		return path.Join(e.prefix, "namespaces", namespace, e.resource, name)
-	}
-	return path.Join(e.prefix, e.resource, name)
 }

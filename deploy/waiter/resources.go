@@ -3,6 +3,8 @@ package waiter
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/applysim/applysim/deploy/internal/crd"
 )
 
 func checkClaim(claim *corev1.PersistentVolumeClaim) Status {
@@ -51,15 +53,14 @@ func checkNamespace(namespace *corev1.Namespace) Status {
 	return pending("is not Active yet")
 }
 
-func checkDefinition(definition *unstructured.Unstructured) Status {
-	if status, stale := staleStatus(definition); stale {
+func checkCRD(object *unstructured.Unstructured) Status {
+	if status, stale := staleStatus(object); stale {
 		return status
 	}
-	conditions := conditionsOf(definition)
-	if names := conditions.find("NamesAccepted"); names.status == "False" && !names.predates(definition) {
-		return failed("its names were refused: %s", names.detail())
-	}
-	if conditions.find("Established").status == "True" {
+	switch established, err := crd.Established(object, false); {
+	case err != nil:
+		return failed("%v", err)
+	case established:
 		return ready("is Established")
 	}
 	return pending("is not Established yet")

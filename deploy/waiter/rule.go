@@ -8,6 +8,8 @@ import (
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/applysim/applysim/deploy/internal/condition"
 )
 
 // A Rule judges a kind with CEL expressions. They see the object as self, and
@@ -112,8 +114,8 @@ func (c *Checker) decide(object *unstructured.Unstructured) (Status, bool) {
 		return status, true
 	}
 	var headline string
-	if condition, found := conditionsOf(object).headline(); found {
-		headline = "; " + condition.detail()
+	if c, found := headlineOf(condition.Of(object)); found {
+		headline = "; " + c.String()
 	}
 	if c.failed != nil {
 		if holds, err := c.failed.holds(object); holds {

@@ -16,11 +16,10 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// The values that zero stands for.
 const (
-	DefaultTimeout        = 5 * time.Minute
-	DefaultInterval       = 2 * time.Second
-	DefaultRequestTimeout = 10 * time.Second
+	defaultTimeout        = 5 * time.Minute
+	defaultInterval       = 2 * time.Second
+	defaultRequestTimeout = 10 * time.Second
 )
 
 // Options configure a [Waiter]. The zero value suits a production cluster.
@@ -28,9 +27,9 @@ type Options struct {
 	// Clock measures the timeout and the pauses. Nil means the wall clock. The
 	// waiter holds one timer at a time.
 	Clock clock.Clock
-	// Interval is the pause between rounds.
+	// Interval is the pause between rounds. Zero means 2 seconds.
 	Interval time.Duration
-	// RequestTimeout bounds each request, in real time whatever the Clock.
+	// RequestTimeout bounds each request, in real time whatever the Clock. Zero means 10 seconds.
 	RequestTimeout time.Duration
 	// Rules replace the built-in judgement of their kinds.
 	Rules map[schema.GroupKind]Rule
@@ -57,8 +56,8 @@ func New(config *rest.Config, options Options) (*Waiter, error) {
 	if options.Interval < 0 || options.RequestTimeout < 0 {
 		return nil, fmt.Errorf("the interval (%s) and the request timeout (%s) cannot be negative", options.Interval, options.RequestTimeout)
 	}
-	options.Interval = cmp.Or(options.Interval, DefaultInterval)
-	options.RequestTimeout = cmp.Or(options.RequestTimeout, DefaultRequestTimeout)
+	options.Interval = cmp.Or(options.Interval, defaultInterval)
+	options.RequestTimeout = cmp.Or(options.RequestTimeout, defaultRequestTimeout)
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}
 	}
@@ -76,7 +75,8 @@ func New(config *rest.Config, options Options) (*Waiter, error) {
 }
 
 // Wait returns once all objects are ready in the same round, one has failed, or
-// the timeout has passed. Failed requests are tried again until then.
+// the timeout has passed. Failed requests are tried again until then. A timeout
+// of zero means 5 minutes.
 //
 // The error is nil only for [VerdictReady]. For the other verdicts it is an
 // [*Error]; with bad arguments or an ended context there is no verdict.
@@ -102,7 +102,7 @@ func (w *Waiter) run(ctx context.Context, objects []Ref, timeout time.Duration, 
 		return poll.skip(), nil
 	}
 	start := w.options.Clock.Now()
-	deadline := start.Add(cmp.Or(timeout, DefaultTimeout))
+	deadline := start.Add(cmp.Or(timeout, defaultTimeout))
 	for {
 		retryAfter := poll.round(ctx, deadline.Sub(w.options.Clock.Now()))
 		verdict := poll.verdict()

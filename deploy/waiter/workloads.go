@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
+
+	"github.com/applysim/applysim/deploy/internal/condition"
 )
 
 // unobserved is the status of an object whose controller has yet to see its spec.
@@ -66,7 +68,7 @@ func (d deploymentCheck) check(deployment *appsv1.Deployment) Status {
 			missed = &c
 		case c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse,
 			c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue:
-			status.Reason += "; " + detail(c.Reason, c.Message)
+			status.Reason += "; " + condition.Join(c.Reason, c.Message)
 		}
 	}
 	if missed == nil {
@@ -141,7 +143,7 @@ func checkReplicaSet(set *appsv1.ReplicaSet) Status {
 	}.judge()
 	for _, c := range now.Conditions {
 		if status.State == Pending && c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == corev1.ConditionTrue {
-			status.Reason += "; " + detail(c.Reason, c.Message)
+			status.Reason += "; " + condition.Join(c.Reason, c.Message)
 		}
 	}
 	return status
@@ -156,21 +158,21 @@ func checkReplicationController(controller *corev1.ReplicationController) Status
 }
 
 func checkJob(job *unstructured.Unstructured) Status {
-	conditions := conditionsOf(job)
+	conditions := condition.Of(job)
 	// FailureTarget is final too; Failed follows once the pods have stopped.
 	for _, name := range []string{"Failed", "FailureTarget"} {
-		if c := conditions.find(name); c.status == "True" {
-			return failed("has failed: %s", c.detail())
+		if c := conditions.Find(name); c.Status == "True" {
+			return failed("has failed: %s", c.String())
 		}
 	}
-	if conditions.find("Complete").status == "True" {
+	if conditions.Find("Complete").Status == "True" {
 		return ready("is complete")
 	}
 	if suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend"); suspended {
 		return pending("is suspended") // Queueing systems resume Jobs by themselves.
 	}
 	count := func(name string) int64 {
-		n, _ := integerAt(job.Object, "status", name)
+		n, _ := condition.Integer(job.Object, "status", name)
 		return n
 	}
 	return pending("is not complete: %d active, %d succeeded, %d failed", count("active"), count("succeeded"), count("failed"))

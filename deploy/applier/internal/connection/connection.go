@@ -9,18 +9,21 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/openapi"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/applysim/applysim/deploy/internal/mapper"
 )
 
 // A Connection is a client and what it knows of the server's kinds.
 type Connection struct {
 	Client  client.Client
-	Mapper  *Mapper
+	Mapper  *mapper.Mapper
 	OpenAPI openapi.Client
 }
 
@@ -42,13 +45,17 @@ func Open(config *rest.Config, scheme *runtime.Scheme) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	mapper := newMapper(discoverer.RESTClient())
+	resources := mapper.New(func(ctx context.Context, path string) ([]byte, error) {
+		reply := discoverer.RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").Do(ctx)
+		body, _ := reply.Raw() // Only Error decodes the server's status.
+		return body, reply.Error()
+	})
 	// With no logger given, controller-runtime prints a stack trace unless its global one is set.
-	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: mapper, Log: klog.Background()})
+	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme, Mapper: knownKinds{meta.NewDefaultRESTMapper(nil), resources}, Log: klog.Background()})
 	if err != nil {
 		return nil, err
 	}
-	return &Connection{Client: c, Mapper: mapper, OpenAPI: openapi.NewClient(discoverer.RESTClient())}, nil
+	return &Connection{Client: c, Mapper: resources, OpenAPI: openapi.NewClient(discoverer.RESTClient())}, nil
 }
 
 // Notes are what a reply said in its headers.
