@@ -15,7 +15,8 @@ import (
 )
 
 // HaveOwners matches an object, typed or unstructured, in which exactly these
-// managers own the path. For a built-in kind, a misspelt path is an error.
+// managers own the path and what is below it. A wildcard is an error, and so is
+// a misspelt field of a built-in kind.
 func HaveOwners(path string, managers ...string) types.GomegaMatcher {
 	want := slices.Compact(slices.Sorted(slices.Values(managers)))
 	return &matcher[runtime.Object]{
@@ -30,6 +31,9 @@ func HaveOwners(path string, managers ...string) types.GomegaMatcher {
 				kind = fieldmanager.Schemaless(object.GroupVersionKind())
 			}
 			parsed, err := kind.ParsePath(path)
+			if err == nil {
+				_, err = kind.Trace(parsed, object.Object)
+			}
 			if err != nil {
 				return false, "", err
 			}

@@ -41,6 +41,8 @@ var _ = Describe("the matchers", func() {
 
 	It("cannot be passed by a misspelt path or by stripped managed fields", func() {
 		Expect(cases.HaveOwners(".dta.x").Match(secret)).Error().To(MatchError(ContainSubstring(`"data"`)))
+		Expect(cases.HaveOwners(".data.*").Match(secret)).Error().To(MatchError(ContainSubstring("no wildcards")))
+		Expect(secret).NotTo(cases.HaveOwners(".data"))
 		secret.ManagedFields = nil
 		Expect(cases.HaveOwners(".data.x").Match(secret)).Error().To(MatchError(ContainSubstring("no managed fields")))
 	})

@@ -158,12 +158,15 @@ func sortedMembers(set *fieldpath.Set) []fieldpath.Path {
 	return paths
 }
 
-// Owners returns the managers of a path, sorted, each once. Whatever exists inside
-// an atomic value belongs to the managers of that value.
+// Owners returns the managers of a path and of everything below it, sorted, each once.
+// Whatever exists inside an atomic value belongs to the managers of that value.
 func Owners(object metav1.Object, path Path) ([]string, error) {
 	held, err := holdingsOf(object)
-	if err != nil || len(path.steps) == 0 || held.all.Empty() {
+	if err != nil || held.all.Empty() {
 		return nil, err
+	}
+	if len(path.steps) == 0 {
+		return held.names, nil
 	}
 	content, err := contentOf(object)
 	if err != nil {
@@ -182,24 +185,35 @@ func Owners(object metav1.Object, path Path) ([]string, error) {
 			return nil, nil
 		}
 	}
-	return held.managersOf(member), nil
+	return slices.DeleteFunc(held.names, func(name string) bool { return !holdsWithin(held.sets[name], member) }), nil
 }
 
-// owningMember finds the member of the set that the steps name (whole) or that they lie in.
+// holdsWithin reports whether the set has the path, or anything below it.
+func holdsWithin(set *fieldpath.Set, path fieldpath.Path) bool {
+	if set.Has(path) {
+		return true
+	}
+	for _, element := range path {
+		set = set.WithPrefix(element)
+	}
+	return !set.Empty()
+}
+
+// owningMember finds the place in the set that the steps name (whole), or the member that they lie in.
 func owningMember(set *fieldpath.Set, steps []step) (member fieldpath.Path, whole bool) {
 	for first, rest := range readings(steps) {
 		isMember := set.Members.Has(first.element)
-		if len(rest) == 0 {
-			if isMember {
+		children, isParent := set.Children.Get(first.element)
+		switch {
+		case len(rest) == 0:
+			if isMember || isParent {
 				return fieldpath.Path{first.element}, true
 			}
-			continue
-		}
-		if children, found := set.Children.Get(first.element); found {
+		case isParent:
 			if member, whole = owningMember(children, rest); member != nil {
 				return slices.Insert(member, 0, first.element), whole
 			}
-		} else if isMember && rest[0].entersAtomic() {
+		case isMember && rest[0].entersAtomic():
 			return fieldpath.Path{first.element}, false
 		}
 	}

@@ -45,7 +45,11 @@ var _ = Describe("ownership", func() {
 		Entry("missing from an atomic map", ".spec.selector.matchLabels.ap"),
 		Entry("a default inside a struct that was applied empty", ".spec.strategy.type"),
 		Entry("an unset field of an owned item", containers+`[name="app"].image`),
-		Entry("a struct that only holds owned fields", ".spec"),
+		Entry("a struct that only holds owned fields", ".spec.template", "team"),
+		Entry("a struct in which several managers hold fields", ".spec", "hpa", "team"),
+		Entry("a keyed list", containers, "team"),
+		Entry("a map", ".metadata.labels", "team"),
+		Entry("a struct that holds nothing owned", ".status"),
 	)
 
 	It("needs only the metadata", func() {

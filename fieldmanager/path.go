@@ -24,6 +24,8 @@ type step struct {
 	// joinable marks a name that may be the continuation of a map key with dots
 	// in it. The schema could not tell, so the object decides.
 	joinable bool
+	// bare marks a map key that was written with no quotes.
+	bare bool
 }
 
 func pathOf(elements fieldpath.Path, shape Shape) Path {

@@ -68,7 +68,7 @@ var _ = Describe("a path", func() {
 		Entry(nil, deployments, containers+`[name="app]`, "not closed"),
 		Entry(nil, deployments, containers+`[name="app"]image`, `expected "." or "["`),
 		Entry(nil, deployments, containers+`[-1]`, "selects nothing"),
-		Entry(nil, deployments, containers+`[*]`, "selects nothing"),
+		Entry(nil, deployments, containers+`[*]`, "is not JSONPath"),
 		Entry(nil, deployments, ".metadata.finalizers[=1]", "cannot hold 1"),
 		Entry(nil, services, `.spec.ports[port="53"]`, "is numeric"),
 		Entry(nil, services, `.spec.ports[protocol="UDP"]`, `also needs the key "port"`),

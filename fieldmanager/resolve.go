@@ -144,7 +144,7 @@ func (r resolver) resolveKey(shape Shape, at int) ([]step, error) {
 				rest[i].joinable = true
 			}
 		}
-		return slices.Insert(rest, 0, step{element: fieldpath.PathElement{FieldName: new(r.join(at, end))}, parent: shape}), nil
+		return slices.Insert(rest, 0, step{element: fieldpath.PathElement{FieldName: new(r.join(at, end))}, parent: shape, bare: r.tokens[at].bare}), nil
 	}
 	return nil, cause
 }

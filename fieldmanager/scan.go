@@ -18,6 +18,8 @@ const (
 	maxPathSegments = 256
 )
 
+var errJSONPath = errors.New(`a path is not JSONPath or a JSON pointer; write as in .spec.containers[name="app"].image or .data["a.b"]`)
+
 // A token is one segment of a path's text: .name, ["name"], [key=1], [=1] or [1].
 type token struct {
 	element fieldpath.PathElement
@@ -32,6 +34,8 @@ func scanPath(text string) ([]token, error) {
 		return nil, errors.New("it is empty")
 	case len(text) > maxPathBytes:
 		return nil, fmt.Errorf("it is longer than the limit of %d bytes", maxPathBytes)
+	case strings.ContainsAny(text[:1], "{$/"):
+		return nil, errJSONPath
 	case text[0] != '.' && text[0] != '[':
 		return nil, fmt.Errorf("it must start with a dot, as in %q", "."+text)
 	}
@@ -85,6 +89,8 @@ func scanBracket(text string) (token, string, error) {
 func scanSelector(text string) (element fieldpath.PathElement, rest string, err error) {
 	end := strings.IndexAny(text, "=]")
 	switch {
+	case strings.IndexAny(text, "?*'") == 0:
+		err = errJSONPath
 	case strings.HasPrefix(text, `"`):
 		var name string
 		name, rest, err = scanString(text)

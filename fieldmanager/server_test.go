@@ -114,7 +114,11 @@ func (s shadow) expectSame(predicted, stored *unstructured.Unstructured, manager
 		path, err := s.kind.ParsePath(field.Path.String())
 		Expect(err).NotTo(HaveOccurred())
 		Expect(path.String()).To(Equal(field.Path.String()))
-		Expect(fieldmanager.Owners(stored, path)).To(Equal(field.Managers), "owners of %s", path)
+		if field.Leaf {
+			Expect(fieldmanager.Owners(stored, path)).To(Equal(field.Managers), "owners of %s", path)
+		} else {
+			Expect(fieldmanager.Owners(stored, path)).To(ContainElements(field.Managers), "owners of %s", path)
+		}
 	}
 }
 

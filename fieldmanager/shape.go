@@ -92,6 +92,15 @@ func (s Shape) KeyDefault(key string) (any, bool) {
 // Path is the path that the elements take through a value of this shape.
 func (s Shape) Path(elements fieldpath.Path) Path { return pathOf(elements, s) }
 
+// CanBe reports whether a value of this shape can equal the given one, going by its type alone.
+func (s Shape) CanBe(value any) bool {
+	switch value.(type) {
+	case string, bool, int64, float64:
+		return s.isAnything() || s.atom.Scalar != nil && s.accepts(value)
+	}
+	return true
+}
+
 func (s Shape) isAnything() bool { return s.types == nil }
 
 // isOpen reports whether the shape takes fields that it does not declare.

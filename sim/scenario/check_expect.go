@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/applysim/applysim/fieldmanager"
-	"github.com/applysim/applysim/sim/internal/predicate"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
@@ -36,6 +35,14 @@ func (e *Expect) keys() []string {
 
 func (c *completion) checkExpect(step Step) {
 	expect, at := step.Expect, step.at.At("expect")
+	c.note(step.at.CheckKept("expect"))
+	if !c.note(at.CheckWhole()) {
+		return
+	}
+	if restOfReason.MatchString(at.At("reason").Comment()) {
+		c.refuse(at.At("reason"), cutByComment)
+	}
+	c.checkFailureMeant(step)
 	keys := expect.keys()
 	if len(keys) == 0 && !c.draft {
 		c.refuse(at, `"expect" expects nothing; fill it in, or have "applysim run --update" do so`)
@@ -75,7 +82,26 @@ func (c *completion) checkExpect(step Step) {
 
 func (e ExpectedObject) isGone() bool { return e.Exists != nil && !*e.Exists }
 
-var readsObject = regexp.MustCompile(`\b(object|before)\b`)
+const cutByComment = `YAML takes " #" for the start of a comment, and drops the rest; put quotes round the whole text`
+
+// These match a comment that is more likely the rest of the value before it.
+var (
+	restOfExpression = regexp.MustCompile(`^\s*(&&|\|\|)`)
+	restOfReason     = regexp.MustCompile(`^\d`)
+)
+
+// checkFailureMeant looks at the names in a step that need not succeed.
+func (c *completion) checkFailureMeant(step Step) {
+	switch expect := step.Expect; {
+	case step.Edit != nil && (expect.Error != nil || expect.MayFail):
+		c.checkMeant(step.at.At("edit", "object"), step.Edit.Object)
+		c.checkMeant(step.at.At("edit", "delete"), step.Edit.Delete)
+	case step.Wait != nil && !step.Wait.Deleted && slices.ContainsFunc(expect.Verdict, func(v Verdict) bool { return v != VerdictReady }):
+		for i, name := range step.Wait.Objects {
+			c.checkMeant(step.at.At("wait", "objects").Index(i), name)
+		}
+	}
+}
 
 func (c *completion) checkExpectedObject(at yamlfile.Node, ref Ref, expected ExpectedObject) {
 	checksContent := len(expected.Match)+len(expected.Absent)+len(expected.Owners)+len(expected.CEL) > 0
@@ -85,22 +111,24 @@ func (c *completion) checkExpectedObject(at yamlfile.Node, ref Ref, expected Exp
 	case expected.isGone() && checksContent:
 		c.refuse(at.At("exists"), "an object that does not exist has no content to check")
 	}
-	for i, text := range expected.Absent {
-		if _, err := c.Path(ref.GroupVersionKind, text); err != nil {
-			c.refuse(at.At("absent").Index(i), "%v", err)
+	refuse := func(at yamlfile.Node, err error) {
+		if err != nil {
+			c.refuse(at, "%v", err)
 		}
+	}
+	for i, text := range expected.Absent {
+		refuse(at.At("absent").Index(i), c.checkAbsent(ref.GroupVersionKind, text))
 	}
 	for _, text := range sortedKeys(expected.Owners) {
-		if _, err := c.Path(ref.GroupVersionKind, text); err != nil {
-			c.refuse(at.At("owners", text), "%v", err)
-		}
+		refuse(at.At("owners", text), c.checkOwners(ref.GroupVersionKind, text, expected.Owners[text]))
 	}
 	for i, expression := range expected.CEL {
-		if _, err := predicate.Compile(expression); err != nil {
-			c.refuse(at.At("cel").Index(i), "%v", err)
-		} else if !readsObject.MatchString(expression) {
-			c.refuse(at.At("cel").Index(i), `the expression reads neither "object" nor "before", so it checks nothing`)
+		item := at.At("cel").Index(i)
+		err := c.checkCEL(ref.GroupVersionKind, expression)
+		if rest := item.Comment(); restOfExpression.MatchString(rest) || err != nil && strings.ContainsAny(rest, `"'`) {
+			c.refuse(item, cutByComment)
 		}
+		refuse(item, err)
 	}
 	if expected.Match == nil {
 		return

@@ -72,59 +72,6 @@ func (i Invariant) verb() string {
 	return "apply"
 }
 
-// knownObjects are those that some step writes, or expects to exist.
-type knownObjects struct {
-	list []Ref
-	set  map[Ref]bool
-}
-
-func (c *completion) knownObjects() *knownObjects {
-	if c.known != nil {
-		return c.known
-	}
-	c.known = &knownObjects{set: map[Ref]bool{}}
-	add := func(ref Ref) {
-		if ref = ref.identity(); !c.known.set[ref] {
-			c.known.list, c.known.set[ref] = append(c.known.list, ref), true
-		}
-	}
-	for _, written := range c.Written() {
-		add(refOf(written))
-	}
-	for _, step := range c.Steps {
-		if step.Expect == nil {
-			continue
-		}
-		for _, name := range sortedKeys(step.Expect.Objects) {
-			if ref, err := c.Ref(name); err == nil && !step.Expect.Objects[name].isGone() {
-				add(ref)
-			}
-		}
-	}
-	return c.known
-}
-
-// checkWritten is for the places where a misspelt name fails nothing: a setting
-// for an object that never comes to be, or the absence of one that never was.
-// Controllers and subjects make objects too, so only a near miss is surely a slip.
-func (c *completion) checkWritten(at yamlfile.Node, name string) {
-	ref, err := c.Ref(name)
-	ref, known := ref.identity(), c.knownObjects()
-	// These come in numbered series, of which a scenario may name one that is never made.
-	if err != nil || known.set[ref] || ref.Kind == "Pod" || ref.Kind == "PersistentVolumeClaim" {
-		return
-	}
-	for _, other := range known.list {
-		misspelt := other.GroupKind() == ref.GroupKind() &&
-			(other.Name == ref.Name || other.Namespace == ref.Namespace && yamlfile.Near(other.Name, ref.Name))
-		wrongWorkload := other.Kind != ref.Kind && other.Group == "apps" && ref.Group == "apps" && other.Name == ref.Name
-		if misspelt || wrongWorkload {
-			c.refuse(at, "no step writes %s; did you mean %q?", name, other)
-			return
-		}
-	}
-}
-
 // checkWords does for a scenario made in code what decoding does for a file.
 func checkWords(at yamlfile.Node, value reflect.Value) error {
 	var inside []reflect.Value

@@ -36,6 +36,7 @@ type completion struct {
 	// applied counts the manifests of all steps so far.
 	applied int
 	known   *knownObjects
+	sampled map[schema.GroupKind][]Content
 }
 
 func checkStepCount(at yamlfile.Node, count int) error {

@@ -31,7 +31,10 @@ func environment(variables ...string) func() (*cel.Env, error) {
 }
 
 // A Predicate is a compiled expression over "object" and "before".
-type Predicate struct{ program cel.Program }
+type Predicate struct {
+	program cel.Program
+	syntax  *cel.Ast
+}
 
 // Compile checks an expectation.
 func Compile(expression string) (Predicate, error) { return compile(forExpectations, expression) }
@@ -56,7 +59,7 @@ func compile(environment func() (*cel.Env, error), expression string) (Predicate
 		return Predicate{}, fmt.Errorf("the CEL expression gives %s, not true or false", checked.OutputType())
 	}
 	program, err := env.Program(checked, cel.CostLimit(maxCost))
-	return Predicate{program}, err
+	return Predicate{program, checked}, err
 }
 
 // Holds evaluates the predicate. before may be nil.

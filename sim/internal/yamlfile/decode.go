@@ -52,6 +52,9 @@ func decode(n Node, name string, target reflect.Value) error {
 	if target.Kind() == reflect.Interface || target.Type().ConvertibleTo(reflect.TypeFor[map[string]any]()) {
 		return decodeContent(n, name, target)
 	}
+	if err := n.checkTags(); err != nil {
+		return err
+	}
 	if n.IsNull() {
 		return n.Errorf("%s has no value", name)
 	}

@@ -23,6 +23,8 @@ type source struct {
 	name string
 	// answers holds what kubectl's parser made of a document, and indexes the entries of large mappings.
 	answers, indexes sync.Map
+	// bareTags holds the values that follow a lone "!", of which the library keeps no trace.
+	bareTags map[*yaml.Node]bool
 }
 
 // Nowhere is the position of a value that was made in code under the given name.

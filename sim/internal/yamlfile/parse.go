@@ -35,6 +35,7 @@ func Parse(file string, data []byte) ([]Node, error) {
 	check := checker{file: &source{name: file}}
 	for _, part := range asYAML(text) {
 		decoder := yaml.NewDecoder(bytes.NewReader(part.text))
+		noteBareTags := check.file.bareTagsIn(part.text)
 		for {
 			var document yaml.Node
 			if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -42,6 +43,7 @@ func Parse(file string, data []byte) ([]Node, error) {
 			} else if err != nil {
 				return nil, syntaxError(file, text, err)
 			}
+			noteBareTags(document.Content[0])
 			shiftLines(&document, part.linesBefore)
 			check.anchors = map[*yaml.Node]bool{}
 			root := Node{check.file, document.Content[0], document.Content[0].Line}

@@ -36,8 +36,11 @@ func newLayout(text string) layout {
 
 // start is that of the node's anchor or tag, if it has one.
 func (l layout) start(node *yaml.Node) int {
-	at := l.lines[min(node.Line, len(l.lines))-1]
-	for range node.Column - 1 {
+	return l.advance(l.lines[min(node.Line, len(l.lines))-1], node.Column-1)
+}
+
+func (l layout) advance(at, characters int) int {
+	for range characters {
 		_, size := utf8.DecodeRuneInString(l.text[at:])
 		at += size
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const mostChoicesListed = 16
@@ -40,6 +41,38 @@ func Suggest[Word ~string](word string, choices []Word) string {
 func Near(a, b string) bool {
 	const slips = 2
 	return max(len(a)-len(b), len(b)-len(a)) <= slips && distance(strings.ToLower(a), strings.ToLower(b)) <= slips
+}
+
+// Slip is a stricter Near, for where a wrong guess refuses a sound file: the two differ only in case and
+// punctuation, or by one slip in one word. Members of a series, such as key1 and key2 or a.conf and b.conf, are not slips.
+func Slip(typed, meant string) bool {
+	words := func(text string) []string {
+		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}
+	a, b := words(typed), words(meant)
+	if joined := strings.Join(a, ""); joined != "" && joined == strings.Join(b, "") {
+		return typed != meant && (slices.Equal(a, b) || !strings.ContainsFunc(joined, unicode.IsDigit))
+	}
+	for len(a) > 1 && len(b) > 1 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	return len(a) > 0 && len(a) == len(b) && slices.Equal(a[1:], b[1:]) && slipInWord(a[0], b[0])
+}
+
+func slipInWord(typed, meant string) bool {
+	const shortestSwapped, shortestMistyped = 3, 4
+	at := 0
+	for at < len(typed) && at < len(meant) && typed[at] == meant[at] {
+		at++
+	}
+	a, b := typed[at:], meant[at:]
+	switch {
+	case strings.ContainsFunc(typed+meant, unicode.IsDigit), len(a) == 1 && len(b) == 1, max(len(a)-len(b), len(b)-len(a)) > 1:
+		return false
+	case len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] && a[2:] == b[2:]:
+		return len(meant) >= shortestSwapped
+	}
+	return len(meant) >= shortestMistyped && distance(a, b) == 1
 }
 
 // distance is Levenshtein's.
