@@ -51,7 +51,9 @@ func (e objectEdit) refreshMatch(name string) error {
 		switch {
 		case found.Actual == content.Absent:
 			setAt(match, found.Keys, gone{})
-			e.expectAbsent(found.Path)
+			if !e.expectAbsent(found.Path) {
+				return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), "this has gone, and no path can name it")
+			}
 		case e.reveals(e.live, found.Path, found.Actual):
 			return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), secretValue)
 		default:
@@ -63,11 +65,14 @@ func (e objectEdit) refreshMatch(name string) error {
 	return nil
 }
 
-func (e objectEdit) expectAbsent(text string) {
-	if _, err := e.Scenario.Path(e.live.GroupVersionKind(), text); err == nil {
+// expectAbsent is false for a path that a scenario cannot hold.
+func (e objectEdit) expectAbsent(text string) bool {
+	_, err := e.Scenario.Path(e.live.GroupVersionKind(), text)
+	if err == nil {
 		paths, _ := e.expected["absent"].([]any)
 		e.expected["absent"] = setOf(nil, append(paths, text))
 	}
+	return err == nil
 }
 
 func (e objectEdit) expectMatch(part scenario.Content) {

@@ -24,6 +24,11 @@ func agreed(runs []*run, step int, old scenario.Content, blank bool) (scenario.C
 		if err := m.refresh(own); err != nil {
 			return nil, err
 		}
+		if err := m.checkKept(old, own); err != nil {
+			return nil, err
+		}
+		// An error that has gone may have been all that was expected.
+		blank = blank || len(old) > 0 && len(own) == 0
 		if i == 0 {
 			expect = own
 		}
@@ -89,23 +94,19 @@ func (m moment) refreshAnswer(expect scenario.Content, mismatch reports.Mismatch
 		expect["verdict"] = wait.Verdict
 	case "elapsed":
 		took, err := time.ParseDuration(mismatch.Actual)
-		bounds, old := under(expect, "elapsed"), m.step.Expect.Elapsed
-		if old.Min != nil {
-			bounds["min"] = scenario.Duration(took).String()
-		}
+		old := m.step.Expect.Elapsed
+		least, most := took, took
+		// The window moves, and gets no wider than its author made it. A bound that stood alone could only be loosened.
 		if old.Min != nil && old.Max != nil {
-			// The window moves, and stays as wide as its author made it.
-			took += max(time.Duration(*old.Max-*old.Min), 0)
+			most += max(time.Duration(*old.Max-*old.Min), 0)
+		} else if old.Max != nil {
+			least -= time.Duration(*old.Max)
 		}
-		if old.Max != nil {
-			bounds["max"] = scenario.Duration(took).String()
-		}
+		bounds := under(expect, "elapsed")
+		bounds["min"], bounds["max"] = scenario.Duration(least).String(), scenario.Duration(most).String()
 		return err
 	case "reason":
-		if len(m.record.Errors) > 0 || wait != nil && wait.Reason != "" {
-			return m.byHand(mismatch.Line, "only its author knows which words of an explanation matter")
-		}
-		delete(expect, "reason")
+		return m.byHand(mismatch.Line, "only its author knows which words of an explanation matter")
 	}
 	return nil
 }
@@ -149,7 +150,7 @@ func (m moment) refreshErrors(expect scenario.Content) error {
 	return nil
 }
 
-// errorFor describes failures of one class. While the class holds, it says no more of them than the old description did.
+// errorFor describes failures of one class. While the class holds, it says no more of them than the old description did, and it never says less.
 func (m moment) errorFor(failures []reports.Refusal, old any, line int) (scenario.Content, error) {
 	class := failures[0].Class
 	var fields, conflicts []any
@@ -161,8 +162,10 @@ func (m moment) errorFor(failures []reports.Refusal, old any, line int) (scenari
 			conflicts = append(conflicts, scenario.Content{"field": conflict.Field, "manager": m.shown(conflict.Manager)})
 		}
 	}
-	if kept, given := old.(scenario.Content); given && (kept["class"] == nil || kept["class"] == class) {
-		for key, members := range map[string][]any{"fields": fields, "conflicts": conflicts} {
+	lists := map[string][]any{"fields": fields, "conflicts": conflicts}
+	kept, given := old.(scenario.Content)
+	if given && (kept["class"] == nil || kept["class"] == class) {
+		for key, members := range lists {
 			if kept[key] != nil && m.failed("error."+key) {
 				kept[key] = setOf(kept[key], members)
 			}
@@ -177,6 +180,11 @@ func (m moment) errorFor(failures []reports.Refusal, old any, line int) (scenari
 		fresh["conflicts"] = setOf(nil, conflicts)
 	} else if len(fields) > 0 {
 		fresh["fields"] = setOf(nil, fields)
+	}
+	for key, members := range lists {
+		if kept[key] != nil {
+			fresh[key] = setOf(nil, members)
+		}
 	}
 	return fresh, nil
 }

@@ -34,6 +34,22 @@ var _ = DescribeTable("an update is refused",
 			file+`:4: the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`),
 )
 
+var _ = DescribeTable("an update drops no check",
+	func(ctx SpecContext, step, expect, cause string) {
+		Expect(refusal(ctx, header+step+"  expect: "+expect+"\n")).To(And(HavePrefix(file+":6: "+cause), HaveSuffix("change this by hand")))
+	},
+	Entry(nil, web, "{objects: {ConfigMap/old: {cel: [has(object.data)]}}}", `"cel" has nothing to check`),
+	Entry(nil, web, "{objects: {ConfigMap/old: {exists: true, match: {data: {a: b}}}}}", `"match" has nothing to check`),
+	Entry(nil, web, "{objects: {ConfigMap/old: {absent: [.data.a]}}}", `"absent" has nothing to check`),
+	Entry(nil, web, "{objects: {ConfigMap/old: {owners: {.data.a: [subject]}}}}", `"owners" has nothing to check`),
+	Entry(nil, web, "{outcomes: {ConfigMap/old: created}}", `"ConfigMap/old" has nothing to check`),
+	Entry(nil, web, "{error: {class: invalid, fields: [.spec]}}", `"fields" has nothing to check`),
+	Entry(nil, web, "{errors: {Deployment/web: "+conflict+"}}", `"conflicts" has nothing to check`),
+	Entry(nil, web, "{error: {}, reason: bad}", "only its author knows"),
+	Entry(nil, web, "{objects: {Deployment/web: {match: {metadata: {labels: {'a]': b}}}}}}", "this has gone, and no path can name it"),
+	Entry(nil, merge[:len(merge)-2]+", recorded: {apiVersion: v1, kind: ConfigMap, data: {a: 'no'}}}\n", "{result: {kind: ConfigMap}}", `"result" has nothing to check`),
+)
+
 var _ = Describe("a Secret's value", func() {
 	DescribeTable("is not written to refresh an expectation",
 		func(ctx SpecContext, step, expect string) {

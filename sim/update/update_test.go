@@ -26,13 +26,17 @@ var _ = DescribeTable("a stale expectation is refreshed",
 	},
 	Entry("an outcome", web, "{outcomes: {Deployment/default/web: unchanged}}", "{outcomes: {Deployment/default/web: created}}"),
 	Entry("an error that is new", web+hpa+web, "{outcomes: {Deployment/web: configured}}", "{outcomes: {Deployment/web: failed}, error: "+conflict+"}"),
-	Entry("an error that has gone", web, "{error: {class: invalid}, reason: bad, outcomes: {Deployment/web: failed}}", "{outcomes: {Deployment/web: created}}"),
-	Entry("an error of another class", web+hpa+web, "{error: {class: invalid, fields: [.spec]}}", "{error: "+conflict+"}"),
+	Entry("an error that has gone", web, "{error: {class: invalid}, outcomes: {Deployment/web: failed}}", "{outcomes: {Deployment/web: created}}"),
+	Entry("an error that was all that was expected", web, "{error: {}}", "{outcomes: {Deployment/web: created}}"),
+	Entry("an error of another class", web+hpa+web, "{error: {class: invalid, fields: [.spec]}}",
+		"{error: {class: conflict, fields: [.spec.replicas], conflicts: [{field: .spec.replicas, manager: hpa}]}}"),
 	Entry("a conflict with someone else", web+hpa+web,
 		"{error: {conflicts: [{manager: vpa, field: .spec.replicas}]}}", "{error: {conflicts: [{manager: hpa, field: .spec.replicas}]}}"),
 	Entry("errors by object", web+hpa+web, "{errors: {Deployment.apps/web: {class: invalid}}}", "{errors: {Deployment.apps/web: "+conflict+"}}"),
 	Entry("a verdict", "- wait: {objects: [Deployment/web], timeout: 5s}\n", "{verdict: [ready, failed]}", "{verdict: timeout}"),
 	Entry("a window of time", slowWait, "{elapsed: {min: 10s, max: 15s}}", "{elapsed: {min: 40s, max: 45s}}"),
+	Entry("a time limit, which is not just raised", slowWait, "{elapsed: {max: 15s}}", "{elapsed: {max: 40s, min: 25s}}"),
+	Entry("a least time, which is not just lowered", slowWait, "{elapsed: {min: 1m}}", "{elapsed: {min: 40s, max: 40s}}"),
 	Entry("a merge", merge, "{result: {kind: ConfigMap, apiVersion: v1, data: {a: b, c: d}}}", `{result: {kind: ConfigMap, apiVersion: v1, data: {a: "no"}}}`),
 )
 
@@ -52,7 +56,7 @@ var _ = DescribeTable("what is expected of an object is refreshed",
 		"{match: <{name: app, image: web:1, args: [a, b]}>, absent: [.spec.paused]}"),
 	Entry("owners", "Deployment/web", "{owners: {.spec.replicas: [subject], .spec.selector: []}}", "{owners: {.spec.replicas: [hpa], .spec.selector: [subject]}}"),
 	Entry("an object that has come", "Deployment/web", "{exists: false}", "{exists: true}"),
-	Entry("an object that has gone", "ConfigMap/old", "{match: {data: {a: b}}}", "{exists: false}"),
+	Entry("an object that has gone", "ConfigMap/old", "{exists: true}", "{exists: false}"),
 )
 
 var _ = Describe("filling in", func() {
