@@ -31,7 +31,6 @@ var _ = Describe("a target", func() {
 		Expect(ParseTargets([]string{"out.json"})).Error().To(MatchError(ContainSubstring("write FORMAT=FILE")))
 		Expect(ParseTargets([]string{"json="})).Error().To(MatchError(ContainSubstring("names no file")))
 		Expect(ParseTargets([]string{"yaml=a"})).Error().To(MatchError(ContainSubstring("use json, junit")))
-		Expect(ParseTargets([]string{"json=" + folder + "/a", "html=" + folder + "/./a"})).Error().To(MatchError(ContainSubstring("both the json and the html")))
 	})
 
 	It("is checked without a trace", func() {

@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 )
 
@@ -74,11 +73,9 @@ func parseTarget(text string) (Target, error) {
 	return Target{Format: Format(format), Path: path}, nil
 }
 
-// ParseTargets parses and checks each target, and refuses two that would replace
-// the same file.
+// ParseTargets parses and checks each target.
 func ParseTargets(texts []string) ([]Target, error) {
 	var targets []Target
-	taken := map[string]Format{}
 	for _, text := range texts {
 		target, err := parseTarget(text)
 		if err != nil {
@@ -86,13 +83,6 @@ func ParseTargets(texts []string) ([]Target, error) {
 		}
 		if err := target.Check(); err != nil {
 			return nil, err
-		}
-		if place, err := locate(target.Path); err == nil && !place.inPlace {
-			absolute, _ := filepath.Abs(place.path)
-			if other, repeated := taken[absolute]; repeated {
-				return nil, &FileError{Path: target.Path, Err: fmt.Errorf("both the %s and the %s report would be written here", other, target.Format)}
-			}
-			taken[absolute] = target.Format
 		}
 		targets = append(targets, target)
 	}

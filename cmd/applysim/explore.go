@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -84,9 +85,11 @@ func (f *exploreFlags) check(command *cobra.Command) error {
 }
 
 // read loads the scenarios to disturb, or the manifests to generate over.
-func (f *exploreFlags) read(paths []string, stdin io.Reader) ([]replay.Case, error) {
+func (f *exploreFlags) read(used *files, paths []string, stdin io.Reader) ([]replay.Case, error) {
 	if f.systematic {
-		return f.load(paths)
+		cases, err := f.load(paths)
+		used.readScenarios(f.loaded)
+		return cases, cmp.Or(err, f.checkVariants(cases))
 	}
 	for _, path := range paths {
 		manifests, err := upgrade.Read(path, stdin)
@@ -96,9 +99,30 @@ func (f *exploreFlags) read(paths []string, stdin io.Reader) ([]replay.Case, err
 		if len(manifests) == 0 {
 			return nil, fmt.Errorf("%s holds no object to explore over", path)
 		}
+		used.readManifests(path, manifests)
 		f.generation.Manifests = append(f.generation.Manifests, manifests...)
 	}
 	return nil, nil
+}
+
+// couldSave says whether a finding could be saved as this file.
+func (f *exploreFlags) couldSave(path string) bool {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	return scenarioFile.MatchString(filepath.Base(path)) && placeOf(filepath.Dir(path)).is(placeOf(f.options.Folder))
+}
+
+// checkVariants refuses to read a saved variant beside its source, which would be saved over it.
+func (f *exploreFlags) checkVariants(cases []replay.Case) error {
+	for _, each := range f.loaded {
+		if each.OnDisk() && f.couldSave(each.File()) && slices.ContainsFunc(cases, func(source replay.Case) bool {
+			return strings.HasPrefix(each.Name, source.Scenario.Name+"-"+string(source.Strategy)+"-")
+		}) {
+			return &scenario.Error{File: each.File(), Cause: "--save could write over this input; choose another folder"}
+		}
+	}
+	return nil
 }
 
 func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
@@ -106,13 +130,21 @@ func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 	if err := f.check(command); err != nil {
 		return err
 	}
-	cases, err := f.read(paths, command.InOrStdin())
+	var used files
+	used.readSubject(f.subject)
+	cases, err := f.read(&used, paths, command.InOrStdin())
 	if err != nil {
 		return err
 	}
-	targets, err := reports.ParseTargets(f.reports)
+	used.writeInto("--save", f.options.Folder)
+	g, err := openGate(&used, f.reports, "", "")
 	if err != nil {
 		return err
+	}
+	for _, target := range g.targets {
+		if f.couldSave(target.Path) {
+			return &scenario.Error{File: target.Path, Cause: "--save writes findings under such names; give the report another"}
+		}
 	}
 	f.options.StepTimeout = f.stepTimeout
 	if f.options.Subject, err = openSubject(ctx, f.subject); err != nil {
@@ -122,7 +154,7 @@ func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 		return err
 	}
 
-	out, shown := terminalBeside(command, targets), reports.TerminalOptions{Verbose: f.verbose}
+	out, shown := terminalBeside(command, g.targets), reports.TerminalOptions{Verbose: f.verbose}
 	if !f.systematic {
 		shown.Total = f.generation.Count * len(f.options.Backends)
 	}
@@ -146,7 +178,7 @@ func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 
 	run := reports.NewRun(report.Results)
 	run.Kubernetes, run.WallSeconds, run.Interrupted = backend.KubernetesVersion, time.Since(began).Seconds(), ctx.Err() != nil || err != nil
-	ending := conclude(terminal, run, nil, targets)
+	ending := g.conclude(terminal, run)
 	f.sumUp(out, report)
 	return cmp.Or(fault, ending)
 }

@@ -36,7 +36,8 @@ With no path, replay the built-in catalogue.
 
 Exit status: 0 if all held; 1 if an expectation failed, nothing passed, or a required
 scenario is unsupported and not in the baseline; 2 for bad input or a fault of the harness.`,
-		RunE: func(command *cobra.Command, paths []string) error { return flags.run(command, paths) },
+		PreRunE: checkBaselineNamed,
+		RunE:    func(command *cobra.Command, paths []string) error { return flags.run(command, paths) },
 	}
 	set := command.Flags()
 	flags.addFlags(set)
@@ -46,7 +47,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	set.IntVar(&flags.parallel, "parallel", min(runtime.GOMAXPROCS(0), mostWorkersByDefault), "how many scenarios to replay at once")
 	set.StringVar(&flags.shard, "shard", "", "replay only part I/N; job/N takes I from a Kubernetes Indexed Job")
 	set.StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in this `file`")
-	set.StringVar(&flags.saveBaseline, "save-baseline", "", "accept this run's failures, and record them in this `file`")
+	set.StringVar(&flags.saveBaseline, "save-baseline", "", "record this run's failures in this `file`; with no --baseline, also accept them")
 	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject has hung")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "show each step's diff and owners")
 	set.BoolVar(&flags.update, "update", false, "fill in or refresh the files' expectations from what happens")
@@ -63,11 +64,10 @@ const mostWorkersByDefault = 4
 
 // A plan is a run whose input has all been checked.
 type plan struct {
-	cases    []replay.Case
-	shard    *reports.Shard
-	baseline *reports.Baseline
-	targets  []reports.Target
-	options  replay.Options
+	cases []replay.Case
+	shard *reports.Shard
+	gate
+	options replay.Options
 }
 
 func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) (p plan, err error) {
@@ -89,18 +89,8 @@ func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) 
 			return p, err
 		}
 	}
-	if f.baseline != "" {
-		if p.baseline, err = reports.ReadBaseline(f.baseline); err != nil {
-			return p, err
-		}
-	}
-	if p.targets, err = reports.ParseTargets(f.reports); err != nil {
+	if p.gate, err = openGate(f.used(), f.reports, f.baseline, f.saveBaseline); err != nil {
 		return p, err
-	}
-	if f.saveBaseline != "" {
-		if err := (reports.Target{Format: reports.JSON, Path: f.saveBaseline}).Check(); err != nil {
-			return p, err
-		}
 	}
 	p.options.StepTimeout = f.stepTimeout
 	if !subjectGiven {
@@ -153,27 +143,15 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	run := reports.NewRun(results)
 	run.Kubernetes, run.Shard, run.WallSeconds = backend.KubernetesVersion, p.shard, time.Since(began).Seconds()
 	run.Interrupted = ctx.Err() != nil
-	if f.saveBaseline != "" && !run.Interrupted {
-		p.baseline = reports.BaselineOf(run)
-		fault = errors.Join(fault, p.baseline.Write(f.saveBaseline))
-	}
-	ending := conclude(terminal, run, p.baseline, p.targets)
-	return cmp.Or(fault, ending)
+	return cmp.Or(fault, p.conclude(terminal, run))
 }
 
-// conclude writes the reports and returns the exit status, unless there is an error to show instead.
-func conclude(terminal *reports.Terminal, run reports.Run, baseline *reports.Baseline, targets []reports.Target) error {
-	run = baseline.MarkAll(run)
-	verdict := reports.Judge(run, baseline)
-	terminal.Close(run, verdict)
-	var faults []error
-	for _, target := range targets {
-		faults = append(faults, target.Write(run))
-	}
-	if err := errors.Join(faults...); err != nil || verdict.ExitStatus() == 0 {
-		return err
-	}
-	return exitStatus(verdict.ExitStatus())
+// used holds the files of the subject and of all scenarios that were loaded, chosen or not.
+func (f *runFlags) used() *files {
+	var used files
+	used.readScenarios(f.loaded)
+	used.readSubject(f.subject)
+	return &used
 }
 
 // terminalBeside leaves standard output to a report that goes there.

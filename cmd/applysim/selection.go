@@ -21,6 +21,8 @@ import (
 // selection is the flags that choose among scenarios.
 type selection struct {
 	names, tags, strategies []string
+	// loaded is what they chose among.
+	loaded []*scenario.Scenario
 }
 
 func (s *selection) addFlags(flags *pflag.FlagSet) {
@@ -43,6 +45,7 @@ func (s *selection) load(paths []string) ([]replay.Case, error) {
 }
 
 func (s *selection) choose(loaded []*scenario.Scenario) ([]replay.Case, error) {
+	s.loaded = loaded
 	all := replay.Cases(loaded...)
 	chosen := slices.Clone(all)
 	for _, filter := range []struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/applysim/applysim/sim/subject"
@@ -13,6 +14,11 @@ import (
 )
 
 const subjectUsage = "what to test: builtin, kubectl, helm, plain (the applier of upgrade), or the path of a subject file"
+
+func isSubjectFile(name string) bool {
+	prefix, _, _ := strings.Cut(name, "=")
+	return prefix != upgrade.PlainSubject && !slices.Contains([]string{"builtin", "kubectl", "helm"}, name)
+}
 
 func openSubject(ctx context.Context, name string) (subject.Subject, error) {
 	if prefix, manager, _ := strings.Cut(name, "="); prefix == upgrade.PlainSubject {

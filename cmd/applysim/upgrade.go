@@ -70,7 +70,13 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	if err != nil {
 		return err
 	}
-	if err := f.read(oldPath, newPath, command.InOrStdin()); err != nil {
+	var used files
+	if err := f.read(&used, oldPath, newPath, command.InOrStdin()); err != nil {
+		return err
+	}
+	used.writeReports(targets)
+	used.writeInto("--save", f.save, "upgrade.scenario.yaml", "given.yaml", "old.yaml", "new.yaml")
+	if err := used.check(); err != nil {
 		return err
 	}
 	if f.save != "" {
@@ -105,7 +111,7 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 }
 
 // read reports the faults of all paths at once.
-func (f *upgradeFlags) read(oldPath, newPath string, stdin io.Reader) error {
+func (f *upgradeFlags) read(used *files, oldPath, newPath string, stdin io.Reader) error {
 	paths := append([]string{oldPath, newPath}, f.crds...)
 	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
 		return errors.New("only one path can be -, since standard input is read once")
@@ -113,6 +119,7 @@ func (f *upgradeFlags) read(oldPath, newPath string, stdin io.Reader) error {
 	manifests, faults := make([][]scenario.Manifest, len(paths)), make([]error, len(paths))
 	for i, path := range paths {
 		manifests[i], faults[i] = upgrade.Read(path, stdin)
+		used.readManifests(path, manifests[i])
 	}
 	f.options.Old, f.options.New, f.options.Definitions = manifests[0], manifests[1], slices.Concat(manifests[2:]...)
 	return errors.Join(faults...)

@@ -55,6 +55,6 @@ spec:
 		Entry("standard input twice", release, "only one path can be -", "--crds", "-"),
 		Entry("an unknown kind of note", release, `--allow "restarts" is not one of`, "--allow", "restarts"),
 		Entry("a report that cannot be written", release, "its folder does not exist", "--report", "json=missing/report.json"),
-		Entry("a folder that holds the input", release, "old.yaml: saving the check would replace this file", "--save", "."),
+		Entry("a folder that holds the input", release, "old.yaml: --save would write over the input", "--save", "."),
 	)
 })

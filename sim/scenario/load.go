@@ -113,12 +113,14 @@ func clone[T any](value *T) *T {
 type manifestReader func(name string) ([]Manifest, error)
 
 func besideOnDisk(file string) manifestReader {
-	return func(name string) ([]Manifest, error) {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(filepath.Dir(file), name)
-		}
-		return readManifests(name, readFromDisk)
+	return func(name string) ([]Manifest, error) { return readManifests(beside(file, name), readFromDisk) }
+}
+
+func beside(file, name string) string {
+	if filepath.IsAbs(name) {
+		return name
 	}
+	return filepath.Join(filepath.Dir(file), name)
 }
 
 func readManifests(file string, read func(string) ([]byte, error)) ([]Manifest, error) {

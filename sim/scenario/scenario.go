@@ -41,6 +41,22 @@ func (s *Scenario) File() string { return s.at.File() }
 // OnDisk says whether File can be passed to Load.
 func (s *Scenario) OnDisk() bool { return s.onDisk }
 
+// Files lists what was read from disk: File, and the manifest files that it names.
+func (s *Scenario) Files() []string {
+	if !s.onDisk {
+		return nil
+	}
+	files := []string{s.File()}
+	for _, step := range s.Steps {
+		if step.Apply != nil {
+			for _, name := range step.Apply.Files {
+				files = append(files, beside(s.File(), name))
+			}
+		}
+	}
+	return files
+}
+
 // A Step has exactly one verb, and may expect something of its result.
 type Step struct {
 	Name    string    `json:"name,omitempty" doc:"What happens in this step, for reports."`
