@@ -145,8 +145,8 @@ func (f *Fake) ManagedFields() []metav1.ManagedFieldsEntry {
 	return f.Live().GetManagedFields()
 }
 
-// APIVersion returns the one version that the fake holds.
-func (f *Fake) APIVersion() string { return f.schema.gvk.GroupVersion().String() }
+// apiVersion returns the one version that the fake holds.
+func (f *Fake) apiVersion() string { return f.schema.gvk.GroupVersion().String() }
 
 func (f *Fake) snapshot() *unstructured.Unstructured {
 	if f.live == nil {
@@ -170,7 +170,7 @@ func (f *Fake) admit(object runtime.Object) (*unstructured.Unstructured, error) 
 	switch gvk := admitted.GroupVersionKind(); {
 	case gvk.GroupKind() != f.schema.gvk.GroupKind() || gvk.Version == "":
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("the object has apiVersion %q and kind %q, but this fake holds %s %s",
-			admitted.GetAPIVersion(), admitted.GetKind(), f.APIVersion(), f.schema.gvk.Kind))
+			admitted.GetAPIVersion(), admitted.GetKind(), f.apiVersion(), f.schema.gvk.Kind))
 	case gvk.Version != f.schema.gvk.Version:
 		return nil, &UnsupportedVersionError{Kind: f.schema.gvk, APIVersion: admitted.GetAPIVersion()}
 	case gvk.Group == "" && gvk.Kind == "Secret":
@@ -181,7 +181,7 @@ func (f *Fake) admit(object runtime.Object) (*unstructured.Unstructured, error) 
 
 func (f *Fake) checkVersions(entries []metav1.ManagedFieldsEntry) error {
 	for _, entry := range entries {
-		if entry.APIVersion != f.APIVersion() && entry.APIVersion != "" && !f.schema.allVersions {
+		if entry.APIVersion != f.apiVersion() && entry.APIVersion != "" && !f.schema.allVersions {
 			return &UnsupportedVersionError{Kind: f.schema.gvk, APIVersion: entry.APIVersion}
 		}
 	}

@@ -42,7 +42,7 @@ var _ = Describe("the fake", func() {
 		fake.Reset()
 		Expect(fake.Live()).To(Equal(empty))
 		Expect(fake.ManagedFields()).To(BeEmpty())
-		Expect(fake.APIVersion()).To(Equal("apps/v1"))
+		Expect(fake.Live().GetAPIVersion()).To(Equal("apps/v1"))
 		Expect(func() { fieldmanager.New(nil) }).To(Panic())
 	})
 

@@ -112,7 +112,7 @@ func (s step) keysIn(parents []any) (keys []string) {
 				fields, _ := item.(map[string]any)
 				held, present := fields[key.Name]
 				if !present {
-					held, _ = s.parent.KeyDefault(key.Name)
+					held, _ = s.parent.keyDefault(key.Name)
 				}
 				values = append(values, fmt.Sprint(held))
 			}

@@ -200,7 +200,7 @@ func (s step) names(item any, allowMissing bool) bool {
 	for _, key := range *s.element.Key {
 		actual, present := fields[key.Name]
 		if !present {
-			actual, present = s.parent.KeyDefault(key.Name)
+			actual, present = s.parent.keyDefault(key.Name)
 		}
 		switch {
 		case present && equalValues(key.Value, actual):
@@ -227,7 +227,7 @@ func (s step) identifying(item any) step {
 	for _, name := range s.parent.Keys() {
 		key, present := fields[name]
 		if !present {
-			key, present = s.parent.KeyDefault(name)
+			key, present = s.parent.keyDefault(name)
 		}
 		if present {
 			keys = append(keys, value.Field{Name: name, Value: value.NewValueInterface(key)})

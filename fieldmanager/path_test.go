@@ -78,12 +78,9 @@ var _ = Describe("a path", func() {
 		Entry("too many bytes", unknowns, "."+strings.Repeat("a", 5000), "limit of 4096 bytes"),
 	)
 
-	It("carries the known names and a suggestion for a misspelt field", func() {
+	It("suggests the field that was meant", func() {
 		_, err := deployments.ParsePath(".spec.strategy.rollingUpdat.maxSurge")
-		unknown, _ := errors.AsType[*fieldmanager.UnknownFieldError](err)
-		Expect(unknown).To(Equal(&fieldmanager.UnknownFieldError{
-			Parent: ".spec.strategy", Field: "rollingUpdat", Known: []string{"rollingUpdate", "type"}, Suggestion: "rollingUpdate",
-		}))
+		Expect(err).To(MatchError(HaveSuffix(`.spec.strategy has no field "rollingUpdat"; try "rollingUpdate"`)))
 	})
 
 	DescribeTable("finds", func(text string, expected any) {

@@ -11,7 +11,6 @@ import (
 )
 
 // A PathError says that a path is malformed, or that its kind has no such place.
-// If the cause is a field's name, Err is an [*UnknownFieldError].
 type PathError struct {
 	Path string
 	Err  error
@@ -27,23 +26,23 @@ func (e *PathError) Error() string {
 
 func (e *PathError) Unwrap() error { return e.Err }
 
-// An UnknownFieldError says that a struct has no field of some name.
-type UnknownFieldError struct {
-	// Parent is the path of the struct, and empty for the object itself.
-	Parent string
-	Field  string
-	// Known holds the struct's fields, sorted.
-	Known []string
-	// Suggestion is the known field that was probably meant, if any.
-	Suggestion string
+// An unknownFieldError says that a struct has no field of some name.
+type unknownFieldError struct {
+	// parent is the path of the struct, and empty for the object itself.
+	parent string
+	field  string
+	// known holds the struct's fields, sorted.
+	known []string
+	// suggestion is the known field that was probably meant, if any.
+	suggestion string
 }
 
-func (e *UnknownFieldError) Error() string {
-	problem := fmt.Sprintf("%s has no field %q", describeParent(e.Parent), e.Field)
-	if e.Suggestion != "" {
-		return fmt.Sprintf("%s; try %q", problem, e.Suggestion)
+func (e *unknownFieldError) Error() string {
+	problem := fmt.Sprintf("%s has no field %q", describeParent(e.parent), e.field)
+	if e.suggestion != "" {
+		return fmt.Sprintf("%s; try %q", problem, e.suggestion)
 	}
-	return fmt.Sprintf("%s; it has %s", problem, strings.Join(e.Known, ", "))
+	return fmt.Sprintf("%s; it has %s", problem, strings.Join(e.known, ", "))
 }
 
 func describeParent(path string) string {
@@ -150,8 +149,8 @@ func (r resolver) resolveKey(shape Shape, at int) ([]step, error) {
 }
 
 func isNearMiss(err error) bool {
-	unknown, found := errors.AsType[*UnknownFieldError](err)
-	return found && unknown.Suggestion != ""
+	unknown, found := errors.AsType[*unknownFieldError](err)
+	return found && unknown.suggestion != ""
 }
 
 func (r resolver) resolveItem(list Shape, at int) ([]step, error) {
@@ -191,7 +190,7 @@ func (r resolver) completeKeys(list Shape, at int) (*value.FieldList, error) {
 		if hasKey(keys, name) {
 			continue
 		}
-		fallback, hasDefault := list.KeyDefault(name)
+		fallback, hasDefault := list.keyDefault(name)
 		if !hasDefault {
 			return nil, fmt.Errorf("an item of %s also needs the key %q", r.text(at), name)
 		}
@@ -213,7 +212,7 @@ func exampleSelector(list Shape) string {
 
 func (r resolver) unknownField(parent Shape, at int, name string) error {
 	known := parent.FieldNames()
-	return &UnknownFieldError{Parent: r.text(at), Field: name, Known: known, Suggestion: suggest(name, known)}
+	return &unknownFieldError{parent: r.text(at), field: name, known: known, suggestion: suggest(name, known)}
 }
 
 // lastPiece returns the last token that could belong to a name that starts at the given one.

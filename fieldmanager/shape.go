@@ -77,9 +77,9 @@ func (s Shape) IsSet() bool {
 	return s.isAssociative() && len(s.atom.Keys) == 0
 }
 
-// KeyDefault returns the value that a keyed list assumes for an item that leaves
+// keyDefault returns the value that a keyed list assumes for an item that leaves
 // the given key out, such as "TCP" for a port's protocol.
-func (s Shape) KeyDefault(key string) (any, bool) {
+func (s Shape) keyDefault(key string) (any, bool) {
 	field, _ := s.Item().declared(key)
 	// The generators give every required field its zero value as a default,
 	// which no valid item relies on.

@@ -141,7 +141,7 @@ func (b *Baseline) Write(path string) error {
 	return writeFile(path, func(w io.Writer) error { return encodeJSON(w, file) })
 }
 
-// ReadBaseline reads what [Baseline.Write] wrote. Any error is a [*FileError].
+// ReadBaseline reads what [Baseline.Write] wrote.
 func ReadBaseline(path string) (*Baseline, error) {
 	source, err := readDocument(path)
 	if err != nil {

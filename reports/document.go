@@ -119,7 +119,7 @@ func (d document) located(err error) error {
 
 func (d document) errorAt(offset int, err error) error {
 	before := d.text[:max(0, min(offset, len(d.text)))]
-	return &FileError{Path: d.path, Line: 1 + bytes.Count(before, []byte("\n")), Err: err}
+	return &fileError{Path: d.path, Line: 1 + bytes.Count(before, []byte("\n")), Err: err}
 }
 
 func (d document) errorAtKey(key string, err error) error {

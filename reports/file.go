@@ -12,23 +12,23 @@ import (
 	"strings"
 )
 
-// A FileError says what is wrong with a report or a baseline, or why it cannot be
+// A fileError says what is wrong with a report or a baseline, or why it cannot be
 // read or written.
-type FileError struct {
+type fileError struct {
 	Path string
 	// Line counts from 1, and is 0 if the error is about the whole file.
 	Line int
 	Err  error
 }
 
-func (e *FileError) Error() string {
+func (e *fileError) Error() string {
 	if e.Line == 0 {
 		return visible(fmt.Sprintf("%s: %v", e.Path, e.Err))
 	}
 	return visible(fmt.Sprintf("%s:%d: %v", e.Path, e.Line, e.Err))
 }
 
-func (e *FileError) Unwrap() error { return e.Err }
+func (e *fileError) Unwrap() error { return e.Err }
 
 // cannot drops the system's own mention of a path, which may be a temporary one.
 func cannot(verb, path string, err error) error {
@@ -38,7 +38,7 @@ func cannot(verb, path string, err error) error {
 	if system, found := errors.AsType[*fs.PathError](err); found {
 		err = system.Err
 	}
-	return &FileError{Path: path, Err: fmt.Errorf("cannot %s it: %w", verb, err)}
+	return &fileError{Path: path, Err: fmt.Errorf("cannot %s it: %w", verb, err)}
 }
 
 type noFolderError struct{}

@@ -155,7 +155,7 @@ func FuzzRead(f *testing.F) {
 		baseline, baselineErr := parseBaseline(source)
 		run, runErr := parseRun(source)
 		for _, err := range []error{baselineErr, runErr} {
-			if located, typed := errors.AsType[*FileError](err); err != nil && (!typed || located.Line < 1) {
+			if located, typed := errors.AsType[*fileError](err); err != nil && (!typed || located.Line < 1) {
 				t.Fatalf("no line in %v", err)
 			}
 		}

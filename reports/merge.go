@@ -12,13 +12,13 @@ import (
 type MergeError struct {
 	// Runs are the positions, from 0, of the arguments at fault.
 	Runs    []int
-	Problem string
+	problem string
 }
 
-func (e *MergeError) Error() string { return e.Problem }
+func (e *MergeError) Error() string { return e.problem }
 
 func refuse(runs []int, format string, arguments ...any) error {
-	return &MergeError{Runs: runs, Problem: visible(fmt.Sprintf(format, arguments...))}
+	return &MergeError{Runs: runs, problem: visible(fmt.Sprintf(format, arguments...))}
 }
 
 // Merge joins the shards of a run, and lays the runs of several subjects or

@@ -8,7 +8,6 @@ import (
 
 // Read reads a JSON report, in UTF-8 or UTF-16. Keys that it does not know are
 // ignored, since the format may grow; a report that contradicts itself is refused.
-// Any error is a [*FileError].
 func Read(path string) (Run, error) {
 	source, err := readDocument(path)
 	if err != nil {

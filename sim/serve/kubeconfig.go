@@ -21,9 +21,7 @@ const (
 	largestKubeconfig = 64 << 10
 )
 
-// ErrForeignFile is wrapped by WriteKubeconfig's error when the path is not
-// ours to write.
-var ErrForeignFile = errors.New("applysim overwrites only a kubeconfig that it wrote; choose another path")
+var errForeignFile = errors.New("applysim overwrites only a kubeconfig that it wrote; choose another path")
 
 // Kubeconfig returns a kubeconfig for the server, token included.
 func (s *Server) Kubeconfig() []byte { return bytes.Clone(s.kubeconfig) }
@@ -53,7 +51,7 @@ func (s *Server) encodeKubeconfig() ([]byte, error) {
 
 func checkWritable(path string) error {
 	if isHomeKubeconfig(path) {
-		return fmt.Errorf("it is the user's own: %w", ErrForeignFile)
+		return fmt.Errorf("it is the user's own: %w", errForeignFile)
 	}
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -71,7 +69,7 @@ func checkWritable(path string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("it exists: %w", ErrForeignFile)
+	return fmt.Errorf("it exists: %w", errForeignFile)
 }
 
 func isHomeKubeconfig(path string) bool {

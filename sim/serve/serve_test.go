@@ -154,7 +154,7 @@ var _ = Describe("a server", func() {
 			prepare()
 			before, err := os.ReadFile(path)
 			Expect(err).NotTo(HaveOccurred())
-			Expect(server.WriteKubeconfig(path)).To(MatchError(serve.ErrForeignFile))
+			Expect(server.WriteKubeconfig(path)).To(MatchError(ContainSubstring("overwrites only a kubeconfig that it wrote")))
 			Expect(os.ReadFile(path)).To(Equal(before))
 		},
 			Entry("an empty file", func() { Expect(os.WriteFile(path, nil, 0o600)).To(Succeed()) }),
@@ -176,7 +176,7 @@ var _ = Describe("a server", func() {
 			GinkgoT().Setenv("HOME", home)
 			GinkgoT().Setenv("USERPROFILE", home)
 			Expect(os.Mkdir(filepath.Join(home, ".kube"), 0o700)).To(Succeed())
-			Expect(server.WriteKubeconfig(filepath.Join(home, ".kube", "config"))).To(MatchError(serve.ErrForeignFile))
+			Expect(server.WriteKubeconfig(filepath.Join(home, ".kube", "config"))).To(MatchError(ContainSubstring("overwrites only a kubeconfig that it wrote")))
 		})
 
 		It("names the path when its folder is missing", func() {
