@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
 )
 
 // A Gap is the map or list at which a path leaves some objects. The zero Gap means that one of them has the whole path.
@@ -127,7 +129,10 @@ func (s step) keysIn(parents []any) (keys []string) {
 func (g Gap) checkFits(next step, parents []any) error {
 	lists := 0
 	for _, parent := range parents {
-		if _, isList := parent.([]any); isList {
+		if items, isList := parent.([]any); isList {
+			if meant := next.otherItemMeant(items); meant != "" {
+				return fmt.Errorf("%s has no such item; did you mean %s?", g.Parent, meant)
+			}
 			lists++
 		}
 		fields, _ := parent.(map[string]any)
@@ -148,6 +153,20 @@ func (g Gap) checkFits(next step, parents []any) error {
 		return fmt.Errorf("%s has the item %s, but as a value of another type; text takes quotes, and a number none", g.Parent, g.Wanted[0])
 	}
 	return nil
+}
+
+// otherItemMeant finds the item that a step misses by a default of its keys, or by giving its key as a position.
+func (s step) otherItemMeant(items []any) string {
+	for i, item := range items {
+		whole := step{element: fieldpath.PathElement{Index: &i}, parent: s.parent}.identifying(item).element
+		switch {
+		case whole.Key == nil:
+		case s.given != nil && step{element: fieldpath.PathElement{Key: s.given}}.names(item, false),
+			s.element.Index != nil && slices.ContainsFunc(*whole.Key, func(key value.Field) bool { return equalValues(key.Value, *s.element.Index) }):
+			return formatElement(whole)
+		}
+	}
+	return ""
 }
 
 var (

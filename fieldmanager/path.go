@@ -26,6 +26,8 @@ type step struct {
 	joinable bool
 	// bare marks a map key that was written with no quotes.
 	bare bool
+	// given holds the keys of an item as they were written, without defaults.
+	given *value.FieldList
 }
 
 func pathOf(elements fieldpath.Path, shape Shape) Path {

@@ -169,7 +169,7 @@ func (r resolver) resolveItem(list Shape, at int) ([]step, error) {
 		return nil, err
 	}
 	rest, err := r.resolve(list.Item(), at+1)
-	return slices.Insert(rest, 0, step{element: element, parent: list}), err
+	return slices.Insert(rest, 0, step{element: element, parent: list, given: r.tokens[at].element.Key}), err
 }
 
 // completeKeys checks the keys that choose an item, and adds those with defaults.

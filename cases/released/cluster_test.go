@@ -54,7 +54,8 @@ var _ = Describe("cluster.md", func() {
 	})
 
 	It("moves virtual time", func(ctx SpecContext) {
-		var cluster *sim.Cluster = sim.StartCluster(GinkgoT(), sim.WithClock(testingclock.NewFakeClock(time.Now()))) //nolint:staticcheck // The docs name the type.
+		cluster := sim.StartCluster(GinkgoT(), sim.WithClock(testingclock.NewFakeClock(time.Now())))
+		Expect(cluster).To(BeAssignableToTypeOf(&sim.Cluster{}))
 		cluster.Controllers().SetPods(webRef, controllers.PodBehaviour{ReadyAfter: 5 * time.Minute})
 		deployments := kubernetes.NewForConfigOrDie(cluster.Config()).AppsV1().Deployments("default")
 		must(deployments.Create(ctx, web(3), metav1.CreateOptions{}))

@@ -160,7 +160,8 @@ var _ = It("reports.md writes, reads, merges and judges a run", func() {
 	run := must(reports.Merge(must(reports.Read(target.Path))))
 	Expect(reports.Judge(run, nil).ExitStatus()).To(Equal(1))
 
-	var baseline *reports.Baseline = reports.BaselineOf(run) //nolint:staticcheck // The docs name the type.
+	baseline := reports.BaselineOf(run)
+	Expect(baseline).To(BeAssignableToTypeOf(&reports.Baseline{}))
 	Expect(reports.Judge(run, baseline).ExitStatus()).To(BeZero())
 	for _, format := range []reports.Format{reports.JSON, reports.JUnit, reports.Markdown, reports.Matrix, reports.HTML} {
 		var text strings.Builder

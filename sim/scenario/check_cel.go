@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -28,14 +29,15 @@ func (c *completion) checkCEL(kind schema.GroupVersionKind, expression string) e
 	case compiled.ComparesWithItself():
 		return errors.New(`the expression compares a value with itself; the object as it was is "before"`)
 	}
+	var samples []any
+	for _, sample := range c.samples(kind.GroupKind()) {
+		samples = append(samples, sample)
+	}
+	schemas := c.kinds.schemas(kind)
 	for _, read := range reads {
 		// Any of the kind's CRDs will do.
-		for _, candidate := range c.kinds.schemas(kind) {
-			root := place{shape: candidate.Root()}
-			for _, sample := range c.samples(kind.GroupKind()) {
-				root.samples = append(root.samples, sample)
-			}
-			if err = c.checkRead(kind, root, read); err == nil {
+		for _, candidate := range schemas {
+			if err = c.checkRead(kind, place{shape: candidate.Root(), samples: samples}, read); err == nil {
 				break
 			}
 		}
@@ -97,9 +99,9 @@ func (c *completion) checkRead(kind schema.GroupVersionKind, at place, read pred
 		if !at.shape.CanBe(value) {
 			return fmt.Errorf("%s is of another type than %#v, so the two are never equal", at.path, value)
 		}
-		if text, isText := value.(string); isText && c.isPlainSecretValue(kind, read.Steps, text) {
-			return fmt.Errorf("%s is stored in base64; compare string(base64.decode(...))", at.path)
-		}
+	}
+	if kind.GroupKind() == secretKind && c.takesDataForPlainText(read) {
+		return fmt.Errorf("%s is stored in base64; compare string(base64.decode(...))", at.path)
 	}
 	for _, value := range read.Contains {
 		if err := c.checkMember(kind, at, value); err != nil {
@@ -137,13 +139,21 @@ func (c *completion) checkMember(kind schema.GroupVersionKind, holder place, val
 	return err
 }
 
-func (c *completion) isPlainSecretValue(kind schema.GroupVersionKind, steps []predicate.Step, text string) bool {
-	if kind.GroupKind() != secretKind || len(steps) != 2 || steps[0].Name != "data" || steps[1].IsItem || text == "" {
+func (c *completion) takesDataForPlainText(read predicate.Read) bool {
+	if len(read.Steps) != 2 || read.Steps[0].Name != "data" {
 		return false
 	}
-	_, err := base64.StdEncoding.DecodeString(text)
-	return err != nil || slices.ContainsFunc(c.samples(secretKind), func(sample Content) bool {
-		plain, _ := sample["stringData"].(Content)
-		return plain[steps[1].Name] == text
+	for _, value := range read.Equals {
+		if _, err := base64.StdEncoding.DecodeString(fmt.Sprint(value)); err != nil {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.samples(secretKind), func(sample Content) bool {
+		values, _ := sample["stringData"].(Content)
+		plain, _ := values[read.Steps[1].Name].(string)
+		encoded := base64.StdEncoding.EncodeToString([]byte(plain))
+		return slices.ContainsFunc(slices.Concat(read.Equals, read.Substrings), func(value any) bool {
+			return strings.Contains(plain, fmt.Sprint(value)) && !strings.Contains(encoded, fmt.Sprint(value))
+		})
 	})
 }

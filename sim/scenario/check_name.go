@@ -3,6 +3,7 @@ package scenario
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -82,7 +83,9 @@ func (r Ref) isMistakeFor(other Ref, isSlip func(typed, meant string) bool) bool
 		return other.Group == "apps" && r.Group == "apps" && other.Name == r.Name
 	}
 	swapped := other.Name == r.Namespace && other.Namespace == r.Name
-	return other.Name == r.Name || swapped || other.Namespace == r.Namespace && isSlip(r.Name, other.Name)
+	dotted := r.Name == other.Namespace+"."+other.Name || r.Name == other.Name+"."+other.Namespace
+	noGroup := r.GroupKind() == definitionKind.GroupKind() && strings.HasPrefix(other.Name, r.Name+".")
+	return other.Name == r.Name || swapped || dotted || noGroup || other.Namespace == r.Namespace && isSlip(r.Name, other.Name)
 }
 
 func makesPods(r Ref) bool { return r.Group == "apps" || r.Group == "batch" }

@@ -82,12 +82,21 @@ func (c *completion) checkNothingThere(kind schema.GroupVersionKind, text string
 			case strings.Contains(wanted, "*") && slices.Contains(starIsAValue, kind.Group):
 			case matchesAsPattern(wanted, held):
 				return fmt.Errorf("path %s: no step writes %q there; a path has no wildcards, so name each key, such as %q", text, wanted, held)
-			case yamlfile.Slip(wanted, held) || strings.HasPrefix(held, wanted+"/"):
+			case isMistakeIn(gap.Parent, wanted, held):
 				return fmt.Errorf("path %s: no step writes %q there; did you mean %q?", text, wanted, held)
 			}
 		}
 	}
 	return nil
+}
+
+// isMistakeIn says whether one key of a map or a list is most likely a mistake for another.
+func isMistakeIn(parent, wanted, held string) bool {
+	field := parent[strings.LastIndex(parent, ".")+1:]
+	onlyPrefix := strings.HasPrefix(held, wanted+"/")
+	noPrefix := field == "finalizers" && strings.HasSuffix(held, "/"+wanted)
+	runTogether := strings.HasSuffix("."+wanted, "."+field+"."+held)
+	return onlyPrefix || noPrefix || runTogether || yamlfile.Slip(wanted, held)
 }
 
 func matchesAsPattern(pattern, text string) bool {

@@ -5,7 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-// shop has its expectation on line 12.
+// shop lacks only its expectation.
 const shop = `version: 1
 name: a
 steps:
@@ -15,6 +15,7 @@ steps:
     - {apiVersion: v1, kind: ConfigMap, metadata: {name: theme, labels: {app.kubernetes.io/name: a}}, data: {colour: !!str 1, key1: !Ref a, a.conf: ! b}}
     - {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: shop}, stringData: {password: hunter22}}
     - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{verbs: [get]}]}
+    - {apiVersion: v1, kind: Service, metadata: {name: dns, finalizers: [a.io/hold]}, spec: {ports: [{port: 53, protocol: UDP}]}}
     - {apiVersion: a.io/v1, kind: Route, metadata: {name: front}, spec: {hosts: {"*.a.io": 1, "a b": 2}, rules: [{port: 80}]}}
   expect:
     `
@@ -37,7 +38,12 @@ var _ = DescribeTable("an expectation that cannot mean what its author meant is 
 	Entry(nil, `objects: {Route/front: {absent: ['.spec.hosts["*"]']}}`, "a path has no wildcards, so name each key"),
 	Entry(nil, `objects: {Route/front: {absent: [.spec.rules.port]}}`, ".spec.rules is a list"),
 	Entry(nil, `objects: {Route/front: {absent: ['.spec.rules[port="80"]']}}`, "as a value of another type"),
+	Entry(nil, `objects: {ConfigMap/theme: {absent: [.data.a.data.colour]}}`, `did you mean "colour"?`),
+	Entry(nil, `objects: {Service/dns: {absent: ['.spec.ports[port=53]']}}`, `did you mean [port=53,protocol="UDP"]?`),
+	Entry(nil, `objects: {Service/dns: {absent: ['.spec.ports[53]']}}`, `did you mean [port=53,protocol="UDP"]?`),
+	Entry(nil, `objects: {Service/dns: {absent: ['.metadata.finalizers[="hold"]']}}`, `did you mean "a.io/hold"?`),
 
+	Entry(nil, `objects: {Secret/login.shop: {exists: false}}`, `did you mean "Secret/shop/login"?`),
 	Entry(nil, `objects: {Pod/web-*: {exists: false}}`, "no object can have that name"),
 	Entry(nil, `objects: {ConfigMap/*/other: {exists: false}}`, "no object can have that name"),
 	Entry(nil, `objects: {Pod/web: {exists: false}}`, "the pods of Deployment/web have longer names"),
@@ -59,11 +65,13 @@ var _ = DescribeTable("an expectation that cannot mean what its author meant is 
 	Entry(nil, `objects: {Deployment/web: {cel: [object.metadata.uid == object.metadata.uid]}}`, "compares a value with itself"),
 	Entry(nil, `objects: {Deployment/web: {cel: ["'object' != ''"]}}`, "checks nothing"),
 	Entry(nil, `objects: {Secret/shop/login: {cel: ["object.data.password != 'hunter22'"]}}`, "stored in base64"),
+	Entry(nil, `objects: {Secret/shop/login: {cel: ["!object.data.password.contains('hunter')"]}}`, "stored in base64"),
 )
 
 var _ = DescribeTable("a sound expectation is read, however odd",
 	func(expect string) { Expect(parse(shop + expect)).NotTo(BeNil()) },
 	Entry(nil, `objects: {Route/front: {absent: ['.spec.hosts["*.a.io"]', '.spec.hosts["a b"]', '.spec.hosts.a b', '.spec.hosts["*.b.io"]', '.spec.hosts["c d"]']}}`),
+	Entry(nil, `objects: {Service/dns: {absent: ['.spec.ports[port=53,protocol="TCP"]', '.spec.ports[port=80]', '.spec.ports[1]']}}`),
 	Entry(nil, `objects: {Role/reader: {absent: ['.rules[0].verbs[="*"]', '.rules[1]']}}`),
 	Entry(nil, `objects: {ConfigMap/theme: {absent: [.data.key2, .data.b.conf, .data..hidden, .metadata.labels.app, .metadata.annotations.a.io/B]}}`),
 	Entry(nil, `objects: {ConfigMap/theme: {cel: ["!('color' in object.data)", !!str has(object.data)], match: {data: {colour: !!str 1}}}}`),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 )
 
@@ -16,8 +17,8 @@ type Read struct {
 	Steps  []Step
 	// Optional marks a read that is no error if nothing is there, such as has(object.a) or object.?a.
 	Optional bool
-	// Equals holds the literals that the value is compared with, and Contains those that are looked for in it.
-	Equals, Contains []any
+	// These hold the literals that the value is compared with, and that are looked for among its members and in its text.
+	Equals, Contains, Substrings []any
 }
 
 // A Step is a field or a map key, or else an item: one at an index, or each in turn.
@@ -129,6 +130,8 @@ func (found *reads) visitCall(call ast.CallExpr, variables scope) (Read, bool) {
 			read.Contains = literals(other)
 		case function == operators.In && other.Kind() == ast.ListKind:
 			read.Equals = literals(other.AsList().Elements()...)
+		case slices.Contains([]string{overloads.Contains, overloads.StartsWith, overloads.EndsWith, overloads.Matches}, function) && i == 0:
+			read.Substrings = literals(other)
 		case function == "orValue" && i == 0:
 			return read, true
 		case i == 0 && literal(other) != nil && slices.Contains([]string{operators.Index, operators.OptIndex, operators.OptSelect}, function):
