@@ -13,7 +13,7 @@ import (
 	appsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/explore/internal/law"
+	"github.com/applysim/applysim/sim/explore/internal/threeway"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 )
@@ -113,7 +113,7 @@ var _ = DescribeTable("the lawful result of a merge",
 		parse := func(spec string) scenario.Content {
 			return manifests("{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: " + spec + "}")[0].Object.Object
 		}
-		expect := law.OfMerge(&scenario.Merge{Recorded: parse(recorded), Desired: parse(desired), Live: parse(live)})
+		expect := threeway.Expect(&scenario.Merge{Recorded: parse(recorded), Desired: parse(desired), Live: parse(live)})
 		if result == "" {
 			Expect(expect).To(BeNil())
 		} else {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/explore/internal/generate"
-	"github.com/applysim/applysim/sim/explore/internal/law"
 	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
@@ -63,16 +62,14 @@ type injection struct {
 }
 
 func (o Options) survey(ctx context.Context, c replay.Case) survey {
-	found := survey{Case: c}
-	examiner, options := law.NewExaminer(o.Subject), o.replayOptions()
-	options.Inspect = func(ctx context.Context, step replay.Inspection) {
+	found, options := survey{Case: c, lawful: len(c.Scenario.Waive) == 0}, o.replayOptions()
+	options.Laws, options.Inspect = true, func(_ context.Context, step replay.Inspection) {
 		if step.Result.Backend == o.Backends[len(o.Backends)-1].Name() {
-			examiner.Inspect(ctx, step)
+			found.lawful = found.lawful && step.Breach == nil
 			found.injections = append(found.injections, injectionsFor(step)...)
 		}
 	}
 	found.results = replay.Run(ctx, c, options)
-	found.lawful = examiner.Breach == nil && examiner.Err == nil && len(c.Scenario.Waive) == 0
 	if slices.ContainsFunc(found.results, func(result reports.Result) bool { return result.Status != reports.Passed }) {
 		found.injections = nil
 	}

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/explore/internal/law"
 	"github.com/applysim/applysim/sim/explore/internal/shrink"
+	"github.com/applysim/applysim/sim/explore/internal/threeway"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/judge"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
 )
@@ -48,7 +49,7 @@ type failure struct {
 	// signature is equal for two failures of the same sort.
 	signature string
 	// breach is set if no replay would show the failure until the step expects what the law does.
-	breach *law.Breach
+	breach *judge.Breach
 }
 
 var anyVerdict = scenario.Verdicts{scenario.VerdictReady, scenario.VerdictFailed, scenario.VerdictTimeout}
@@ -62,7 +63,7 @@ func (o Options) leftOpen(steps []scenario.Step) (open []scenario.Step) {
 		case step.Wait != nil:
 			step.Expect = &scenario.Expect{Verdict: anyVerdict}
 		case step.Merge != nil:
-			if step.Expect = law.OfMerge(step.Merge); step.Expect == nil {
+			if step.Expect = threeway.Expect(step.Merge); step.Expect == nil {
 				continue
 			}
 		}
@@ -93,25 +94,23 @@ func (o Options) replayOptions() replay.Options {
 	return replay.Options{Subject: o.Subject, Backends: o.Backends, StepTimeout: o.StepTimeout}
 }
 
-// play replays a plot. An error means that it is no scenario, that there is no cluster, or that a law could not be checked.
+// play replays a plot. An error means that it is no scenario or that there is no cluster.
 func (o Options) play(ctx context.Context, p plot) (playing, error) {
 	p.Steps = seenThrough(p.Steps)
 	story, err := scenario.New(p.Scenario)
 	if err != nil {
 		return playing{}, err
 	}
-	examiner, options := law.NewExaminer(o.Subject), o.replayOptions()
-	if authority := o.Backends[len(o.Backends)-1].Name(); p.lawful {
-		options.Inspect = func(ctx context.Context, step replay.Inspection) {
-			if step.Result.Backend == authority {
-				examiner.Inspect(ctx, step)
+	var broken *failure
+	options := o.replayOptions()
+	if options.Laws = p.lawful; p.lawful {
+		options.Inspect = func(_ context.Context, seen replay.Inspection) {
+			if breach := seen.Breach; seen.Result.Backend == o.Backends[len(o.Backends)-1].Name() && broken == nil && breach != nil {
+				broken = &failure{step: seen.Step, check: breach.Law, signature: breach.Law, breach: breach}
 			}
 		}
 	}
 	played := playing{plot: p, results: replay.Run(ctx, replay.Cases(story)[0], options)}
-	if examiner.Err != nil {
-		return playing{}, fmt.Errorf("checking the laws: %w", examiner.Err)
-	}
 	for _, result := range played.results {
 		// No scenario is the cause of this, and the next would fare no better.
 		if result.Status == reports.Errored && strings.HasPrefix(result.Reason, "starting a cluster") {
@@ -119,8 +118,8 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 		}
 	}
 	played.failure = firstFailure(played.results)
-	if breach := examiner.Breach; breach != nil && (played.failure == nil || breach.Step < played.failure.step) {
-		played.failure = &failure{step: breach.Step, check: breach.Law, signature: breach.Law, breach: breach}
+	if broken != nil && (played.failure == nil || broken.step < played.failure.step) {
+		played.failure = broken
 	}
 	if played.failure != nil && played.failure.check == refusedAside {
 		if aside := lastAside(story, played.results, played.failure.step); aside >= 0 {
@@ -150,7 +149,7 @@ func seenThrough(steps []scenario.Step) []scenario.Step {
 
 // refusedAside is replay's check that an edit in the middle of another step succeeds.
 // The generator cannot know that it will, and the subject is not to blame if it does not.
-const refusedAside = "edit"
+const refusedAside = judge.CheckEdit
 
 // lastAside finds the step that arranged the refused edit.
 func lastAside(story *scenario.Scenario, results []reports.Result, failed int) int {
@@ -234,8 +233,8 @@ func (o Options) publish(ctx context.Context, failed playing, stepsBefore int) (
 	draft := failed.Scenario
 	draft.About = fmt.Sprintf("Found by exploring: %s fails the check %q.", o.Subject.Name, failed.failure.check)
 	if breach := failed.failure.breach; breach != nil {
-		draft.Steps = seenThrough(slices.Clone(draft.Steps[:breach.Step+1]))
-		draft.Steps[breach.Step].Expect = &breach.Expect
+		draft.Steps = seenThrough(slices.Clone(draft.Steps[:failed.failure.step+1]))
+		draft.Steps[failed.failure.step].Expect = &breach.Expect
 		draft.About, draft.Needs = breach.Says, slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Needs, breach.Needs))))
 	}
 	text, err := render(draft)

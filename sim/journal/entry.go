@@ -54,6 +54,11 @@ func IsWrite(action clienttesting.Action) bool {
 	return verb != "get" && verb != "list" && verb != "watch"
 }
 
+// IsDelete says whether an action deletes an object or a collection.
+func IsDelete(action clienttesting.Action) bool {
+	return action.GetVerb() == "delete" || action.GetVerb() == "delete-collection"
+}
+
 // IsDryRun says whether an action asks that nothing be stored.
 func IsDryRun(action clienttesting.Action) bool {
 	switch action := action.(type) {

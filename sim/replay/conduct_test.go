@@ -182,23 +182,26 @@ func (t skewedTransport) RoundTrip(request *http.Request) (*http.Response, error
 var _ = Describe("a backend that differs", func() {
 	const repaint = "edit: {manager: painter, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: theme}, data: {colour: red}}}\n  expect: {mayFail: true}"
 
-	It("fails where it differs from the authority in content, owners or errors", func(ctx SpecContext) {
+	It("is errored where it differs from the authority in content, owners or errors", func(ctx SpecContext) {
 		options := optionsFor(subject.Builtin())
 		options.Backends = append(options.Backends, skewed{options.Backends[0], "authority", "force=false", "force=true"})
 		results := replay.Run(ctx, story(applyTheme+created, repaint), options)
 		Expect(complaints(results[1])).To(BeEmpty())
-		Expect(complaints(results[0])).To(HaveExactElements(
+		Expect(results[0]).To(And(HaveField("Status", reports.Errored), HaveField("Reason", "applysim's memory backend differs from authority")))
+		Expect(mismatchLines(results[0])).To(HaveExactElements(
 			HavePrefix("7 same on authority error of ConfigMap/theme: none | conflict"),
 			`7 same on authority ConfigMap/theme.data.colour: "red" | "blue"`,
 			"7 same on authority ConfigMap/theme.data.colour: owned by [painter] | owned by [applysim]",
 		))
 	})
 
-	DescribeTable("from the fake field manager fails, if it is the real one",
+	DescribeTable("from the fake field manager is errored, if it is the real one",
 		func(ctx SpecContext, from, to, want string) {
 			options := optionsFor(subject.Builtin())
 			options.Backends[0] = skewed{options.Backends[0], "envtest", from, to}
-			Expect(complaints(replay.Run(ctx, story(applyTheme+created, repaint), options)[0])).To(ConsistOf(ContainSubstring(want)))
+			result := replay.Run(ctx, story(applyTheme+created, repaint), options)[0]
+			Expect(result.Status).To(Equal(reports.Errored))
+			Expect(mismatchLines(result)).To(ConsistOf(ContainSubstring(want)))
 		},
 		Entry("in conflicts", "force=false", "force=true", "7 fake field manager ConfigMap/theme: no error | "),
 		Entry("in owners", "fieldManager=applysim", "fieldManager=other", "5 fake field manager ConfigMap/theme.data.colour: owned by [other] | owned by [applysim]"),

@@ -5,6 +5,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/judge"
+	"github.com/applysim/applysim/sim/internal/record"
 	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/scenario"
 )
@@ -19,8 +21,10 @@ type Inspection struct {
 	Cluster *rest.Config
 	// Entries are the subject's requests in the step.
 	Entries []journal.Entry
-	// Objects are all that a step has named, or the subject has written, so far. They must not be changed.
+	// Objects are those that the step named or changed. They must not be changed.
 	Objects []Inspected
+	// Breach is the law that the step broke, with Options.Laws.
+	Breach *judge.Breach
 }
 
 // Inspected is an object before and after a step, and nil where it did not exist.
@@ -30,16 +34,13 @@ type Inspected struct {
 	Before, After *unstructured.Unstructured
 }
 
-func (s *stage) inspection(step int, result reports.Result) Inspection {
-	seen := Inspection{Case: s.Case, Step: step, Result: result, Entries: s.current.entries}
-	if s.cluster == nil {
-		return seen
+func inspection(c Case, step int, result reports.Result, cluster *rest.Config, made *record.Step, verdict judge.Verdict) Inspection {
+	seen := Inspection{Case: c, Step: step, Result: result, Cluster: cluster, Breach: verdict.Breach}
+	if made.Call != nil {
+		seen.Entries = made.Call.Requests
 	}
-	seen.Cluster = s.config()
-	for _, object := range sortedIDs(s.world.objects) {
-		if !s.world.background[object] {
-			seen.Objects = append(seen.Objects, Inspected{object.ref(s.world.versions[object]), s.current.began[object], s.world.objects[object]})
-		}
+	for _, each := range made.Objects {
+		seen.Objects = append(seen.Objects, Inspected{each.Ref(), each.Began, each.After})
 	}
 	return seen
 }

@@ -16,6 +16,10 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/judge"
+	"github.com/applysim/applysim/sim/internal/record"
+	"github.com/applysim/applysim/sim/internal/run"
+	"github.com/applysim/applysim/sim/internal/selfcheck"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 )
@@ -56,12 +60,14 @@ func (c Case) Command(backend string) []string {
 // Options say what to replay against.
 type Options struct {
 	Subject subject.Subject
-	// Backends each give a result. The last is the authority: any other fails where it differs from it.
+	// Backends each give a result. The last is the authority: any other is errored where it differs from it.
 	Backends []backend.Backend
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
 	// StepTimeout is the real time after which a subject has hung. Default: two minutes.
 	StepTimeout time.Duration
+	// Laws has each step held to the laws of package explore too. An Inspection tells of a breach.
+	Laws bool
 	// KeepGoing goes on after a step that failed. The result is failed all the same.
 	KeepGoing bool
 	// Inspect is called after each step that passed or failed. Backends call it concurrently.
@@ -74,19 +80,18 @@ const DefaultStepTimeout = 2 * time.Minute
 // Run replays one case, and returns a result for each backend.
 func Run(ctx context.Context, c Case, options Options) []reports.Result {
 	options.StepTimeout = cmp.Or(options.StepTimeout, DefaultStepTimeout)
-	results := make([]reports.Result, len(options.Backends))
-	views := make([][]view, len(options.Backends))
-	secrets := newMask(c.Scenario)
+	replays := make([]replay, len(options.Backends))
 	var running sync.WaitGroup
 	for i, on := range options.Backends {
-		running.Go(func() { results[i], views[i] = runOn(ctx, on, c, options, secrets) })
+		running.Go(func() { replays[i] = replayOn(ctx, on, c, options) })
 	}
 	running.Wait()
-	for i := range results {
-		if last := len(results) - 1; i < last {
-			compareBackends(&results[i], views[i], results[last].Backend, views[last])
+	results := make([]reports.Result, len(replays))
+	for i := range replays {
+		if last := len(replays) - 1; i < last {
+			replays[i].compareWith(replays[last])
 		}
-		secrets.result(&results[i], c.Scenario)
+		results[i] = replays[i].result
 	}
 	return results
 }
@@ -133,59 +138,109 @@ func RunAll(ctx context.Context, cases []Case, parallel int, options Options, pr
 	return slices.Concat(results...)
 }
 
-func runOn(ctx context.Context, on backend.Backend, c Case, options Options, secrets mask) (result reports.Result, views []view) {
-	began := time.Now()
-	defer func() { result.WallSeconds = time.Since(began).Seconds() }()
-	result = newResult(c, on, options.Subject)
-	if lacking := lacks(options.Subject, c); len(lacking) > 0 {
-		result.Status = reports.Unsupported
-		result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
-		return result, nil
-	}
+// A replay is one case on one backend.
+type replay struct {
+	result reports.Result
+	mask   *mask
+	// views has one for each step that ran, if there are backends to compare.
+	views []selfcheck.View
+}
 
-	s := newStage(c, on, options)
+func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) (r replay) {
+	began := time.Now()
+	defer func() { r.result.WallSeconds = time.Since(began).Seconds() }()
+	r.result = newResult(c, on, options.Subject)
+	if lacking := lacks(options.Subject, c); len(lacking) > 0 {
+		r.result.Status = reports.Unsupported
+		r.result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
+		return r
+	}
+	tier := judge.Invariants
+	if options.Laws {
+		tier = judge.Laws
+	}
+	runner := run.New(c.Scenario, run.Options{
+		Subject: options.Subject, Strategy: c.Strategy, Backend: on, Tier: tier, Reactors: options.Reactors,
+		StepTimeout: options.StepTimeout, EndsAtFailure: !options.KeepGoing && options.Inspect == nil,
+	})
 	defer func() {
-		if err := s.close(); err != nil && result.Status == reports.Passed {
-			result.Status, result.Reason = reports.Errored, err.Error()
+		if err := runner.Close(); err != nil && r.result.Status == reports.Passed {
+			r.result.Status, r.result.Reason = reports.Errored, err.Error()
 		}
 	}()
-	for i, step := range c.Scenario.Steps {
-		record := &result.Steps[i]
-		err := s.play(ctx, step, record)
-		if err == nil && i == len(c.Scenario.Steps)-1 {
-			s.checkAllEditsDone()
+	r.mask = &mask{Secrets: runner.Secrets}
+	for i := range c.Scenario.Steps {
+		made, verdict, err := runner.Play(ctx, i)
+		step := &r.result.Steps[i]
+		if err = cmp.Or(err, describe(step, made, verdict)); err == nil {
+			err = r.checkHarness(ctx, runner, made, step, len(options.Backends) > 1)
 		}
-		if err == nil && len(options.Backends) > 1 {
-			views = append(views, s.view(*record))
-			err = s.current.fault
-		}
-		record.Status, result.Reason = statusOf(record, err)
+		step.Status, r.result.Reason = statusOf(step, err)
+		r.mask.step(step, made, verdict)
 		// An earlier failure stands, unless the harness itself then broke.
-		if result.Status != reports.Failed || record.Status == reports.Errored {
-			result.Status = record.Status
+		if r.result.Reason = r.mask.Hide(r.result.Reason); r.result.Status != reports.Failed || step.Status == reports.Errored {
+			r.result.Status = step.Status
 		}
 		if err == nil && options.Inspect != nil {
-			secrets.step(record, step)
-			options.Inspect(ctx, s.inspection(i, result))
+			options.Inspect(ctx, inspection(c, i, r.result, runner.Config(), made, verdict))
 		}
-		if err != nil || record.Status == reports.Failed && !options.KeepGoing {
+		if err != nil || step.Status == reports.Failed && !options.KeepGoing {
 			break
 		}
 	}
-	return result, views
+	return r
 }
 
-// unsupportedError is a subject's own word that it cannot do a step.
-type unsupportedError struct{ error }
+const checkFieldManager = "fake field manager"
 
-func statusOf(record *reports.Step, err error) (status reports.Status, reason string) {
-	if _, declined := errors.AsType[unsupportedError](err); declined {
+// checkHarness holds the fake field manager to the server, and takes a view for comparing backends.
+func (r *replay) checkHarness(ctx context.Context, runner *run.Runner, made *record.Step, step *reports.Step, compare bool) error {
+	for _, apply := range made.Applies {
+		found, err := selfcheck.Mispredictions(apply)
+		if addDifferences(step, checkFieldManager, found); len(found) > 0 || err != nil {
+			return cmp.Or(err, errors.New("applysim's fake field manager differs from the server"))
+		}
+	}
+	if !compare {
+		return nil
+	}
+	objects, err := runner.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	view, err := selfcheck.ViewOf(made, *step, objects)
+	r.views = append(r.views, view)
+	return err
+}
+
+// compareWith makes the result errored at the first step after which its backend differed from the authority.
+func (r *replay) compareWith(authority replay) {
+	for i := range min(len(r.views), len(authority.views)) {
+		if found := selfcheck.Differences(authority.views[i], r.views[i]); len(found) > 0 {
+			r.mask.mismatches(found, false)
+			addDifferences(&r.result.Steps[i], "same on "+authority.result.Backend, found)
+			r.result.Status, r.result.Steps[i].Status = reports.Errored, reports.Errored
+			r.result.Reason = fmt.Sprintf("applysim's %s backend differs from %s", r.result.Backend, authority.result.Backend)
+			return
+		}
+	}
+}
+
+func addDifferences(step *reports.Step, check string, found []reports.Mismatch) {
+	for _, mismatch := range found {
+		mismatch.Check, mismatch.Line = check, step.Line
+		step.Mismatches = append(step.Mismatches, mismatch)
+	}
+}
+
+func statusOf(step *reports.Step, err error) (status reports.Status, reason string) {
+	if _, declined := errors.AsType[run.UnsupportedError](err); declined {
 		return reports.Unsupported, err.Error()
 	}
 	switch {
 	case err != nil:
 		return reports.Errored, err.Error()
-	case len(record.Mismatches) > 0:
+	case len(step.Mismatches) > 0:
 		return reports.Failed, ""
 	}
 	return reports.Passed, ""
@@ -208,7 +263,7 @@ func newResult(c Case, on backend.Backend, who subject.Subject) reports.Result {
 func lacks(who subject.Subject, c Case) []string {
 	needed := slices.Clone(c.Scenario.Needs)
 	for _, step := range c.Scenario.Steps {
-		if !standsIn(who, c.Scenario, step) {
+		if !run.StandsIn(who, c.Scenario, step) {
 			needed = append(needed, step.Features(c.Strategy)...)
 		}
 	}
@@ -220,13 +275,4 @@ func lacks(who subject.Subject, c Case) []string {
 	}
 	slices.Sort(lacking)
 	return slices.Compact(lacking)
-}
-
-// standsIn says whether the harness does an apply in the subject's place. It
-// does so only where the apply is not the point, so that its work earns no pass.
-func standsIn(who subject.Subject, story *scenario.Scenario, step scenario.Step) bool {
-	apply := step.Apply
-	return who.Applier == nil && apply != nil && step.Expect == nil &&
-		!apply.Prune && !apply.DryRun && !apply.CreateNamespace && apply.OnImmutable != scenario.Recreate &&
-		slices.ContainsFunc(story.Steps, func(other scenario.Step) bool { return other.Wait != nil })
 }

@@ -46,16 +46,20 @@ func play(ctx context.Context, who subject.Subject, steps ...string) reports.Res
 func complaints(result reports.Result) []string {
 	GinkgoHelper()
 	Expect(result.Reason).To(BeEmpty())
-	var lines []string
-	for _, step := range result.Steps {
-		for _, m := range step.Mismatches {
-			lines = append(lines, fmt.Sprintf("%d %s %s%s: %s | %s", m.Line, m.Check, m.Object, m.Path, m.Expected, m.Actual))
-		}
-	}
+	lines := mismatchLines(result)
 	if len(lines) > 0 {
 		Expect(result.Status).To(Equal(reports.Failed))
 	} else {
 		Expect(result.Status).To(Equal(reports.Passed))
+	}
+	return lines
+}
+
+func mismatchLines(result reports.Result) (lines []string) {
+	for _, step := range result.Steps {
+		for _, m := range step.Mismatches {
+			lines = append(lines, fmt.Sprintf("%d %s %s%s: %s | %s", m.Line, m.Check, m.Object, m.Path, m.Expected, m.Actual))
+		}
 	}
 	return lines
 }

@@ -137,6 +137,7 @@ const (
 	PruneStaysInside      Invariant = "prune-stays-inside"
 	NoUnaskedDelete       Invariant = "no-unasked-delete"
 	SuccessMeansStored    Invariant = "success-means-stored"
+	ChangesHaveACause     Invariant = "changes-have-a-cause"
 	NoEarlyReady          Invariant = "no-early-ready"
 	MergeSparesInputs     Invariant = "merge-spares-inputs"
 )
@@ -144,7 +145,7 @@ const (
 // Choices lists the valid values.
 func (Invariant) Choices() []string {
 	return words(RepeatChangesNothing, DryRunStoresNothing, InvalidDeletesNothing, OthersFieldsSurvive,
-		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, NoEarlyReady, MergeSparesInputs)
+		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, ChangesHaveACause, NoEarlyReady, MergeSparesInputs)
 }
 
 // MaxVirtualTime limits every duration in a file, and a whole scenario's virtual time.

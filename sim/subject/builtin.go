@@ -20,6 +20,7 @@ func Builtin() Subject {
 	builtin := Subject{
 		Name: "builtin", Version: ownVersion(), FieldManager: "applysim",
 		Applier: ApplierFunc(builtinApply), Merger: MergerFunc(builtinMerge), Waiter: WaiterFunc(builtinWait),
+		Bookkeeping: matching("ConfigMap/" + Inventory),
 	}
 	for _, feature := range scenario.Feature("").Choices() {
 		builtin.Features = append(builtin.Features, scenario.Feature(feature))

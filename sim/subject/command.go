@@ -11,23 +11,15 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/discovery/cached/memory"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/restmapper"
-	"sigs.k8s.io/yaml"
 
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-const (
-	manifestName = "manifest.yaml"
-	// defaultInventory names the set in a scenario that never prunes, for a tool that always needs a name.
-	defaultInventory = "applysim-inventory"
-)
+const manifestName = "manifest.yaml"
 
 // A command is the applier and the waiter of a subject file.
 type command struct {
@@ -53,7 +45,7 @@ func (c *command) Apply(ctx context.Context, request ApplyRequest) ([]Claim, err
 	}
 	given := values{
 		"namespace": {request.Namespace}, "fieldManager": {request.FieldManager},
-		"strategy": {string(request.Strategy)}, "inventory": {cmp.Or(request.Inventory, defaultInventory)},
+		"strategy": {string(request.Strategy)}, "inventory": {cmp.Or(request.Inventory, Inventory)},
 	}
 	var missing []*unstructured.Unstructured
 	if r.Create != nil {
@@ -79,6 +71,11 @@ func (r recipe) argumentsFor(request ApplyRequest) (extra argv, err error) {
 			return nil, fmt.Errorf("has no %s with %s: %w", name, request.Strategy, errors.ErrUnsupported)
 		} else if asked[name] {
 			extra = append(extra, arguments...)
+		}
+	}
+	for _, set := range r.Incompatible {
+		if !slices.ContainsFunc(set, func(name option) bool { return !asked[name] }) {
+			return nil, fmt.Errorf("cannot combine %v with %s: %w", set, request.Strategy, errors.ErrUnsupported)
 		}
 	}
 	return extra, nil
@@ -114,7 +111,7 @@ func (c *command) run(ctx context.Context, cluster Cluster, line argv, given val
 	documents := make([][]byte, len(objects))
 	for i, object := range objects {
 		var err error
-		if documents[i], err = yaml.Marshal(object.Object); err != nil {
+		if documents[i], err = content.YAML(object.Object); err != nil {
 			return &HarnessError{err}
 		}
 	}
@@ -146,32 +143,23 @@ func manifestsOf(targets []Target) []*unstructured.Unstructured {
 
 // splitByExistence counts an object of an unknown kind as missing, and leaves the refusal to the tool.
 func splitByExistence(ctx context.Context, cluster Cluster, objects []*unstructured.Unstructured) (existing, missing []*unstructured.Unstructured, err error) {
-	kinds, err := discovery.NewDiscoveryClientForConfig(cluster.Config)
+	mapper, err := object.NewMapper(cluster.Config)
 	if err != nil {
 		return nil, nil, &HarnessError{err}
 	}
-	client, err := dynamic.NewForConfig(cluster.Config)
-	if err != nil {
-		return nil, nil, &HarnessError{err}
-	}
-	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(kinds))
-	for _, object := range objects {
-		kind := object.GroupVersionKind()
-		mapping, err := mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		if err == nil {
-			namespace := ""
-			if mapping.Scope.Name() == meta.RESTScopeNameNamespace {
-				namespace = cmp.Or(object.GetNamespace(), cluster.Namespace)
-			}
-			_, err = client.Resource(mapping.Resource).Namespace(namespace).Get(ctx, object.GetName(), metav1.GetOptions{})
+	for _, each := range objects {
+		resource, served := mapper.ByKind(each.GroupVersionKind())
+		if err = mapper.Err(); served {
+			id := mapper.Identify(each.GroupVersionKind(), each.GetNamespace(), each.GetName(), cluster.Namespace)
+			_, err = mapper.Client(resource, id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
 		}
 		switch {
-		case err == nil:
-			existing = append(existing, object)
-		case apierrors.IsNotFound(err) || meta.IsNoMatchError(err):
-			missing = append(missing, object)
-		default:
+		case err != nil && !apierrors.IsNotFound(err):
 			return nil, nil, err
+		case err == nil && served:
+			existing = append(existing, each)
+		default:
+			missing = append(missing, each)
 		}
 	}
 	return existing, missing, nil

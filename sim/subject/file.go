@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -28,6 +27,7 @@ type file struct {
 	Features       []scenario.Feature           `json:"features,omitempty"`
 	Apply          argv                         `json:"apply,omitempty"`
 	Options        map[option]argv              `json:"options,omitempty"`
+	Incompatible   [][]option                   `json:"incompatible,omitempty"`
 	Strategies     map[scenario.Strategy]recipe `json:"strategies,omitempty"`
 	WholeSet       bool                         `json:"wholeSet,omitempty"`
 	Wait           argv                         `json:"wait,omitempty"`
@@ -46,6 +46,8 @@ type recipe struct {
 	// Create is for the objects that do not exist, if Apply cannot make them.
 	Create  argv            `json:"create,omitempty"`
 	Options map[option]argv `json:"options,omitempty"`
+	// Incompatible are the sets of options that the tool refuses together.
+	Incompatible [][]option `json:"incompatible,omitempty"`
 }
 
 // An option is something that an apply step asks for. All but allowDataLoss are features.
@@ -228,9 +230,15 @@ func (f *file) checkSettings() error {
 			faults = append(faults, at.Errorf("%s is set by applysim, which keeps the command from real clusters", name))
 		}
 	}
-	for i, pattern := range f.Bookkeeping {
-		if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 1 {
-			faults = append(faults, f.at.At("bookkeeping").Index(i).Errorf("%q is not Kind/name, in which * and ? are wildcards", pattern))
+	for i, entry := range f.Bookkeeping {
+		if _, err := parseBookkeeping(entry); err != nil {
+			faults = append(faults, f.at.At("bookkeeping").Index(i).Errorf("%v", err))
+		}
+	}
+	tooFew := func(set []option) bool { return len(set) < 2 }
+	for _, r := range f.recipes() {
+		if slices.ContainsFunc(r.Incompatible, tooFew) {
+			return errors.Join(append(faults, f.at.At("incompatible").Errorf(`each item of "incompatible" lists two or more options, as in [[recreate, prune]]`))...)
 		}
 	}
 	return errors.Join(faults...)
@@ -253,7 +261,7 @@ func (f *file) open(ctx context.Context, folder string, find func(program string
 		}
 		line.argv[0] = literal(found)
 	}
-	made := Subject{Name: f.Name, FieldManager: f.FieldManager, Features: f.features(), Bookkeeping: matching(f.Bookkeeping...)}
+	made := Subject{Name: f.Name, FieldManager: f.FieldManager, Features: f.features(), Bookkeeping: matching(f.Bookkeeping...), BookkeepingPath: matchingPaths(f.Bookkeeping)}
 	if len(tool.recipes) > 0 {
 		made.Applier = tool
 	}
@@ -286,7 +294,7 @@ func (f *file) recipes() map[scenario.Strategy]recipe {
 			}
 		}
 		maps.Copy(options, r.Options)
-		recipes[strategy] = recipe{r.Apply, r.Create, options}
+		recipes[strategy] = recipe{r.Apply, r.Create, options, slices.Concat(f.Incompatible, r.Incompatible)}
 	}
 	return recipes
 }
@@ -307,14 +315,4 @@ func (f *file) features() []scenario.Feature {
 	}
 	slices.Sort(features)
 	return slices.Compact(features)
-}
-
-// matching recognises objects by patterns of the form Kind/name.
-func matching(patterns ...string) func(scenario.Ref) bool {
-	return func(object scenario.Ref) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, object.Kind+"/"+object.Name)
-			return matched
-		})
-	}
 }

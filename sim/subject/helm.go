@@ -2,7 +2,6 @@ package subject
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/envtest"
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -110,13 +110,9 @@ func (h helm) Wait(ctx context.Context, request WaitRequest) error {
 }
 
 func (h helm) run(ctx context.Context, cluster Cluster, args []string, objects []*unstructured.Unstructured) error {
-	files, err := chartOf(objects)
-	if err != nil {
-		return &HarnessError{err}
-	}
 	return launcher{}.within(cluster.Config, func(box sandbox) error {
-		for name, content := range files {
-			if err := box.write(chartFolder+"/"+name, content); err != nil {
+		for name, file := range chartOf(objects) {
+			if err := box.write(chartFolder+"/"+name, file); err != nil {
 				return err
 			}
 		}
@@ -126,14 +122,11 @@ func (h helm) run(ctx context.Context, cluster Cluster, args []string, objects [
 }
 
 // chartOf keeps the manifests out of the templates, which only quote them, so that {{ in a value stays text.
-func chartOf(objects []*unstructured.Unstructured) (map[string][]byte, error) {
+func chartOf(objects []*unstructured.Unstructured) map[string][]byte {
 	files := map[string][]byte{"Chart.yaml": []byte("apiVersion: v2\nname: applysim\nversion: 1.0.0\n")}
 	for i, object := range objects {
 		// JSON is one line, so that Helm finds no "---" in it, and escapes the "<no value>" that Helm would cut out.
-		manifest, err := json.Marshal(object.Object)
-		if err != nil {
-			return nil, err
-		}
+		manifest := content.JSONAsYAML(object.Object)
 		name := fmt.Sprintf("%06d.yaml", i)
 		files["objects/"+name] = manifest
 		files["templates/"+name] = fmt.Appendf(nil, "{{ .Files.Get %q }}\n", "objects/"+name)
@@ -142,7 +135,7 @@ func chartOf(objects []*unstructured.Unstructured) (map[string][]byte, error) {
 			files["crds/"+name] = manifest
 		}
 	}
-	return files, nil
+	return files
 }
 
 func defines(definition, object *unstructured.Unstructured) bool {

@@ -19,6 +19,7 @@ strategies:
       recreate: [--force, --timeout=30s]
       prune: &prune [--prune, "--applyset={inventory}", "--namespace={namespace}"]
       dry-run: [--dry-run=server]
+    incompatible: [[recreate, prune], [recreate, dry-run]]
   server-side:
     apply: [kubectl, apply, --server-side, -f, "{manifest}", "--field-manager={fieldManager}"]
     options:

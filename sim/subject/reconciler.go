@@ -38,6 +38,8 @@ type Operator struct {
 	Name string
 	// For is the kind that the operator reconciles.
 	For schema.GroupVersionKind
+	// Owns are the kinds that it may write besides. Default: any object that names one of kind For as an owner.
+	Owns []schema.GroupKind
 	// Scheme knows the operator's types. Default: client-go's.
 	Scheme *runtime.Scheme
 	// New makes the reconciler, for one apply step. The client has no cache.
@@ -55,9 +57,12 @@ type Operator struct {
 // object of the kind until a pass changes nothing. Append the other features that the operator has.
 func FromOperator(operator Operator) Subject {
 	return Subject{
-		Name:     operator.Name,
-		Features: []scenario.Feature{scenario.Feature(scenario.Reconcile), scenario.FeatureElapsed},
-		Applier:  ApplierFunc(operator.apply),
+		Name:       operator.Name,
+		Features:   []scenario.Feature{scenario.Feature(scenario.Reconcile), scenario.FeatureElapsed},
+		Applier:    ApplierFunc(operator.apply),
+		Reconciles: operator.For.GroupKind(), Owns: operator.Owns,
+		// An operator on deploy/applier keeps the inventory that the step names.
+		Bookkeeping: Builtin().Bookkeeping,
 	}
 }
 

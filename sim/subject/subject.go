@@ -34,10 +34,21 @@ type Subject struct {
 	Merger  Merger
 	Waiter  Waiter
 
-	// Bookkeeping recognises objects that the subject stores for itself, such as
-	// release records. They are left out of reports and of comparisons between backends.
+	// Bookkeeping recognises objects that the subject stores for itself, such as release records.
+	// It may write no other that has no manifest. They are left out of reports and of comparisons between backends.
 	Bookkeeping func(scenario.Ref) bool
+	// BookkeepingPath recognises fields that the subject adds to an object for itself, each with all that is below it.
+	// Labels and annotations on the object's own metadata need not be declared.
+	BookkeepingPath func(object scenario.Ref, path string) bool
+
+	// Reconciles is an operator's own kind, whose status and finalizers it may write, and Owns the kinds of its children.
+	// With no Owns, its children are the objects that name one of its own as an owner.
+	Reconciles schema.GroupKind
+	Owns       []schema.GroupKind
 }
+
+// Inventory is what an ApplyRequest names the set to prune within.
+const Inventory = "applysim-inventory"
 
 // Manager is the subject's field manager.
 func (s Subject) Manager() string { return cmp.Or(s.FieldManager, s.Name) }
@@ -85,6 +96,7 @@ type ApplyRequest struct {
 	Objects []*unstructured.Unstructured
 	// Earlier are the manifests that earlier steps applied, that none has pruned, and that
 	// this one does not name. They are for the adapter of a tool that takes only whole sets.
+	// They are the subject's own copies, and the same ones in each step.
 	Earlier      []*unstructured.Unstructured
 	Strategy     scenario.Strategy
 	FieldManager string

@@ -51,10 +51,10 @@ func (e objectEdit) refreshMatch(name string) error {
 		switch {
 		case found.Actual == content.Absent:
 			setAt(match, found.Keys, gone{})
-			if !e.expectAbsent(found.Path) {
+			if !e.expectAbsent(found.Path.String()) {
 				return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), "this has gone, and no path can name it")
 			}
-		case e.reveals(e.live, found.Path, found.Actual):
+		case e.reveals(e.live, found.Path.String(), found.Actual):
 			return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), secretValue)
 		default:
 			setAt(match, found.Keys, decoded(found.Actual))
@@ -149,16 +149,16 @@ func (m moment) changed(name string, manifest *unstructured.Unstructured) scenar
 	}
 	shape := m.shape(e.live)
 	for _, found := range content.Diff(content.Of(object.Before), content.Of(e.live), shape) {
-		path, err := m.Scenario.Path(e.live.GroupVersionKind(), found.Path)
-		if err != nil || strings.Contains(found.Path+found.Expected, lastApplied) {
+		path, err := m.Scenario.Path(e.live.GroupVersionKind(), found.Path.String())
+		if err != nil || strings.Contains(found.Path.String()+found.Expected, lastApplied) {
 			continue
 		}
 		if _, named := path.Lookup(manifest.Object); found.Actual == content.Absent {
-			e.expectAbsent(found.Path)
+			e.expectAbsent(found.Path.String())
 		} else if named {
 			part := isolate(manifest.Object, shape, path)
 			text := content.Render(part)
-			if len(text) <= longestWorthReading && !m.reveals(e.live, found.Path, text) && len(content.Subset(part, e.live.Object, shape)) == 0 {
+			if len(text) <= longestWorthReading && !m.reveals(e.live, found.Path.String(), text) && len(content.Subset(part, e.live.Object, shape)) == 0 {
 				e.expectMatch(part)
 			}
 		}

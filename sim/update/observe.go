@@ -191,7 +191,7 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 // reveals says whether writing a value of an object, given as JSON, would write a Secret's.
 func (m moment) reveals(object *unstructured.Unstructured, path, value string) bool {
 	return m.hider.Replace(value) != value ||
-		content.IsSecret(object) && (content.Within(path, ".data") || strings.Contains(path+value, lastApplied))
+		content.IsSecret(object) && (strings.HasPrefix(path, ".data") || strings.Contains(path+value, lastApplied))
 }
 
 func (m moment) shown(manager string) string {

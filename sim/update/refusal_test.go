@@ -133,7 +133,9 @@ var _ = Describe("an update never approves", func() {
 	It("a difference between backends", func(ctx SpecContext) {
 		options.Backends = append(options.Backends, crooked{memory.New()})
 		DeferCleanup(options.Backends[1].Close)
-		Expect(refusal(ctx, header+login)).To(Equal(file + `:5: the check "same on crooked" failed, which no update approves`))
+		Expect(refusal(ctx, header+login)).To(Equal(
+			file + ": with server-side the scenario did not run to its end: applysim's memory backend differs from crooked\n" +
+				file + `:5: the check "same on crooked" failed, which no update approves`))
 	})
 
 	It("over an edit that was saved meanwhile", func(ctx SpecContext) {

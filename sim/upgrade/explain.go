@@ -3,21 +3,17 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/internal/content"
-	"github.com/applysim/applysim/sim/replay"
+	"github.com/applysim/applysim/sim/internal/judge"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
 )
 
 // A transition is what one apply step made of one object.
@@ -26,26 +22,14 @@ type transition struct {
 	// old is Old's manifest of the object, when the step applies New.
 	old     *item
 	outcome scenario.Outcome
-	// before is in the API version that it was applied in, and after in the manifest's.
+	// before and after are in the manifest's API version.
 	before, after *unstructured.Unstructured
-	// refusal is the engine's diagnosis, and cause the applier's error. Both are nil if it was applied.
+	// refusal is the judge's diagnosis, and cause the applier's error. Both are nil if it was applied.
 	refusal *reports.Refusal
 	cause   error
 	shape   fieldmanager.Shape
 	// client is for dry runs only.
 	client dynamic.ResourceInterface
-}
-
-func outcomeOf(state replay.Inspected, cause error) scenario.Outcome {
-	switch {
-	case cause != nil:
-		return scenario.Failed
-	case state.Before == nil:
-		return scenario.Created
-	case reflect.DeepEqual(content.Of(state.Before), content.Of(state.After)):
-		return scenario.Unchanged
-	}
-	return scenario.Configured
 }
 
 var dryRun = []string{metav1.DryRunAll}
@@ -62,56 +46,39 @@ func (t transition) replaced(ctx context.Context, with map[string]any) *unstruct
 }
 
 // transitions has one entry for each item that the step sent.
-func (p *plan) transitions(ctx context.Context, step applied) (map[*item]transition, error) {
-	client, err := dynamic.NewForConfig(step.Cluster)
-	if err != nil {
-		return nil, err
-	}
-	states := make(map[identity]replay.Inspected, len(step.Objects))
-	for _, state := range step.Objects {
-		states[identityOf(state.Ref)] = state
-	}
-	// The engine's names leave the group out, but its errors come in the order of the manifests.
-	refusals := map[string][]reports.Refusal{}
-	for _, refusal := range step.record().Errors {
-		refusals[refusal.Object] = append(refusals[refusal.Object], refusal)
+func (p *plan) transitions(step applied) map[*item]transition {
+	judged := make(map[object.ID]*judge.Object, len(step.verdict.Objects))
+	for _, each := range step.verdict.Objects {
+		if each.Manifest != nil {
+			judged[object.IDOf(each.Manifest)] = each
+		}
 	}
 	found := map[*item]transition{}
-	for _, each := range p.itemsOf(step.record().Name) {
-		ref, state := each.Ref(), states[each.identity()]
-		t := transition{item: each, before: state.Before, after: state.After, cause: step.failures[ref], shape: p.shape(each.Object)}
-		t.client = client.Resource(ref.GroupVersion().WithResource(each.plural)).Namespace(ref.Namespace)
-		if t.outcome = outcomeOf(state, t.cause); t.before != nil && t.before.GetAPIVersion() != each.Object.GetAPIVersion() {
-			if t.after, err = t.client.Get(ctx, ref.Name, metav1.GetOptions{}); err != nil && !apierrors.IsNotFound(err) {
-				return nil, err
-			}
-		}
-		if step.record().Name == stepNew {
-			t.old = p.oldOf[each.identity()]
+	for _, each := range p.itemsOf(step.Name) {
+		of := judged[each.id()]
+		t := transition{item: each, outcome: of.Change, before: of.Found(), after: of.After, cause: step.failures[each.Ref()], shape: of.Schema.Root()}
+		t.client = step.cluster.Client(object.Resource{GroupVersionResource: each.Ref().GroupVersion().WithResource(each.plural)}, each.Ref().Namespace)
+		if step.Name == stepNew {
+			t.old = p.oldOf[each.id()]
 		}
 		if t.cause != nil {
-			t.refusal = &reports.Refusal{Class: string(scenario.ClassOther), Message: t.cause.Error()}
-			if queue := refusals[ref.String()]; len(queue) > 0 {
-				t.refusal, refusals[ref.String()] = &queue[0], queue[1:]
+			t.outcome, t.refusal = scenario.Failed, &reports.Refusal{Class: string(scenario.ClassOther), Message: t.cause.Error()}
+			if of.Obstacle != nil && of.Obstacle.Met && of.Obstacle.Class != "" {
+				t.refusal = &of.Obstacle.Refusal
 			}
 		}
 		found[each] = t
 	}
-	return found, nil
+	return found
 }
 
 // explain adds to the report what an apply step shows, while its cluster can still be asked.
 func (r *Result) explain(ctx context.Context, step applied) error {
-	p, report, name := r.plan, &r.Report, step.record().Name
-	for _, mismatch := range step.record().Mismatches {
-		if mismatch.Check == "subject" {
-			return fmt.Errorf("cannot check the upgrade: %s: expected %s, got %s", mismatch.Object, mismatch.Expected, mismatch.Actual)
-		}
+	p, report, name := r.plan, &r.Report, step.Name
+	if wrong := step.verdict.Mismatches; len(wrong) > 0 {
+		return fmt.Errorf("cannot check the upgrade: %s: expected %s, got %s", wrong[0].Object, wrong[0].Expected, p.secrets.Replace(wrong[0].Actual))
 	}
-	transitions, err := p.transitions(ctx, step)
-	if err != nil {
-		return err
-	}
+	transitions := p.transitions(step)
 	for _, t := range transitions {
 		r.outcomes[name] = append(r.outcomes[name], outcome{t.Ref(), t.outcome, t.refusal})
 	}
@@ -138,11 +105,11 @@ func (r *Result) explain(ctx context.Context, step applied) error {
 
 func (p *plan) explainNew(ctx context.Context, step applied, transitions map[*item]transition, report *reports.Upgrade) {
 	report.Unchecked = slices.Clone(p.unchecked)
-	said, scalers := serverWarnings(step.Entries), p.autoscalers()
+	said, scalers := serverWarnings(step.Call.Requests), p.autoscalers()
 	// The same object may come back in the group that succeeded "extensions".
 	moved := map[string]bool{}
 	for _, each := range p.new {
-		moved[each.name()] = moved[each.name()] || isBuiltin(each.Ref().Group)
+		moved[each.name()] = moved[each.name()] || object.IsBuiltin(each.Ref().Group)
 		switch t := transitions[each]; {
 		case !each.named():
 			report.Changes = append(report.Changes, unnamed(each))
@@ -153,25 +120,16 @@ func (p *plan) explainNew(ctx context.Context, step applied, transitions map[*it
 			}
 		default:
 			report.Changes = append(report.Changes, each.change(t.outcome))
-			report.Warnings = append(report.Warnings, p.warnings(ctx, t, said, scalers[each.identity()])...)
+			report.Warnings = append(report.Warnings, p.warnings(ctx, t, said, scalers[each.id()])...)
 		}
 	}
 	for _, old := range p.old {
-		if p.newOf[old.identity()] != nil || old.Ref().Group == "extensions" && moved[old.name()] {
+		if p.newOf[old.id()] != nil || old.Ref().Group == "extensions" && moved[old.name()] {
 			continue
 		}
 		report.Changes = append(report.Changes, old.change(scenario.Removed))
-		if loss := lostWith[kinds.Of(old.Object)]; loss != "" {
+		if loss := object.DataIn(object.KindOf(old.Object)); loss != "" {
 			report.Warnings = append(report.Warnings, old.note(reports.NoteDataLoss, "NEW drops it; a tool that prunes deletes it, and with it %s", loss))
 		}
 	}
 }
-
-var lostWith = map[schema.GroupKind]string{
-	{Kind: "PersistentVolumeClaim"}: "the data on its volume",
-	{Kind: "PersistentVolume"}:      "the way to its data",
-	kinds.Namespace:                 "every object in the namespace",
-	kinds.Definition:                "every object of its kind",
-}
-
-func sameValue(a, b any) bool { return content.Render(a) == content.Render(b) }

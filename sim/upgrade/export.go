@@ -11,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 // wasStored says whether a manifest was read back from a cluster.
@@ -45,7 +46,7 @@ func (p *plan) prepareExports() {
 			ownerless = append(ownerless, old)
 		}
 		old.exported = hasOwners || old.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != ""
-		unbind(old, p.newOf[old.identity()])
+		unbind(old, p.newOf[old.id()])
 		if old.guessed = !old.exported; old.guessed {
 			p.dropAdditions(old)
 		}
@@ -75,7 +76,7 @@ func (p *plan) prepareExports() {
 // dropAdditions takes out of an export what a cluster adds and would not add again,
 // so that leaving it out of the new manifest does not pass for a change.
 func (p *plan) dropAdditions(old *item) {
-	next := p.newOf[old.identity()]
+	next := p.newOf[old.id()]
 	if next == nil {
 		return
 	}
@@ -92,7 +93,7 @@ func (p *plan) dropAdditions(old *item) {
 		added = [][]string{{"spec", "nodeName"}, {"spec", "serviceAccountName"}}
 	}
 	for _, fields := range added {
-		if _, named, _ := unstructured.NestedString(next.Object.Object, fields...); named || kinds.Text(old.Object, fields...) == "" {
+		if _, named, _ := unstructured.NestedString(next.Object.Object, fields...); named || object.Text(old.Object, fields...) == "" {
 			continue
 		}
 		unstructured.RemoveNestedField(old.Object.Object, fields...)
@@ -115,7 +116,7 @@ func unbind(old, next *item) {
 	drop := func(fields ...string) {
 		value, _, _ := unstructured.NestedFieldNoCopy(old.Object.Object, fields...)
 		if next != nil {
-			if pinned, _, _ := unstructured.NestedFieldNoCopy(next.Object.Object, fields...); sameValue(value, pinned) {
+			if pinned, _, _ := unstructured.NestedFieldNoCopy(next.Object.Object, fields...); content.Equal(value, pinned) {
 				unstructured.RemoveNestedField(next.Object.Object, fields...)
 			}
 		}
@@ -123,7 +124,7 @@ func unbind(old, next *item) {
 	}
 	manualSelector, _, _ := unstructured.NestedBool(old.Object.Object, "spec", "manualSelector")
 	switch {
-	case old.is("", "Service") && kinds.Text(old.Object, "spec", "clusterIP") != corev1.ClusterIPNone:
+	case old.is("", "Service") && object.Text(old.Object, "spec", "clusterIP") != corev1.ClusterIPNone:
 		drop("spec", "clusterIP")
 		drop("spec", "clusterIPs")
 	case old.is("", "PersistentVolumeClaim"):

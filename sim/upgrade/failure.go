@@ -13,11 +13,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
@@ -41,32 +40,29 @@ func (p *plan) failure(ctx context.Context, t transition) reports.UpgradeChange 
 	switch {
 	case errors.Is(t.cause, plain.ErrNoPatch):
 	case len(change.Conflicts) > 0:
-		message, change.Changed = "another manager holds what NEW changes", p.shown(t.item, t.conflicting())
+		message, change.Changed = "another manager holds what NEW changes", p.conflicting(t)
 	case change.Class == string(scenario.ClassImmutable) && t.after != nil:
 		change.Changed = p.shown(t.item, t.immutableChanges(ctx))
 	}
 	change.Message, change.Remedy = p.shownMessage(t.item, message), p.remedy(t)
-	change.Unchecked = t.plural == "" && !isBuiltin(t.Ref().Group)
+	change.Unchecked = t.plural == "" && !object.IsBuiltin(t.Ref().Group)
 	return change
 }
 
-func (t transition) conflicting() []content.Difference {
-	held, _ := fieldmanager.Ownership(t.before) // Without it, the conflict is shown without its values.
-	value := func(path fieldmanager.Path, object map[string]any) string {
-		if found, exists := path.Lookup(object); exists {
-			return content.Render(found)
-		}
-		return content.Absent
-	}
-	var found []content.Difference
+// conflicting gives the fields in conflict their values, where the stored object shows which are meant.
+func (p *plan) conflicting(t transition) (changes []reports.FieldChange) {
+	held := object.Changes(t.before.Object, nil, t.shape)
 	for _, field := range t.refusal.Fields {
-		difference := content.Difference{Path: field}
-		if i := slices.IndexFunc(held, func(owned fieldmanager.FieldOwners) bool { return owned.Path.String() == field }); i >= 0 {
-			difference.Expected, difference.Actual = value(held[i].Path, t.before.Object), value(held[i].Path, content.Asked(t.Object))
+		change := reports.FieldChange{Path: field}
+		if i := slices.IndexFunc(held, func(value object.Change) bool { return value.Path.Owned().String() == field }); i >= 0 {
+			path := held[i].Path.Owned()
+			change = p.shown(t.item, []content.Difference{{
+				Path: path, Expected: content.Shown(path.In(t.before.Object)), Actual: content.Shown(path.In(content.Asked(t.Object))),
+			}})[0]
 		}
-		found = append(found, difference)
+		changes = append(changes, change)
 	}
-	return found
+	return changes
 }
 
 // immutableChanges are the values that differ inside the fields which the server named.
@@ -88,7 +84,7 @@ func (t transition) immutableChanges(ctx context.Context) []content.Difference {
 	for _, differences := range append(candidates, added, content.Diff(content.Asked(t.after), asked, t.shape)) {
 		differences = slices.DeleteFunc(differences, func(difference content.Difference) bool {
 			return len(fields) > 0 && !slices.ContainsFunc(fields, func(field string) bool {
-				return content.Overlap(content.Skeleton(field), content.Skeleton(difference.Path))
+				return content.Touches(difference.Path, field)
 			})
 		})
 		if len(differences) > 0 {
@@ -160,7 +156,7 @@ const hookRemedy = "it is a Helm hook, which Helm creates afresh; if Helm applie
 
 func (p *plan) remedy(t transition) string {
 	kind := t.Object.GroupVersionKind()
-	_, served, _ := p.builtin.Find(kind)
+	_, served := p.kinds.ByKind(kind)
 	_, fromServer := errors.AsType[*apierrors.StatusError](t.cause)
 	names := func(field string) bool {
 		return slices.ContainsFunc(t.refusal.Fields, func(named string) bool { return strings.HasPrefix(named, field) })
@@ -203,9 +199,9 @@ func (p *plan) remedyForKind(t transition) string {
 	switch current, exists := p.successor(kind); {
 	case exists:
 		return fmt.Sprintf("move it to %s", current.GroupVersion())
-	case isBuiltin(kind.Group):
+	case object.IsBuiltin(kind.Group):
 		return "check the spelling of the kind; if Kubernetes has removed it, drop the object"
-	case p.definitions[kind.GroupKind()] != nil:
+	case p.defined[kind.GroupKind()]:
 		return "its CRD must be installed by then, and serve this version"
 	}
 	return "give its CRD with --crds"
@@ -225,8 +221,8 @@ func remedyForImmutable(each, old *item) string {
 		return "delete the Job first, or give the new one another name"
 	case each.is("apps", "StatefulSet"):
 		return "keep the old value, or delete it first with --cascade=orphan, which keeps its pods and claims"
-	case lostWith[kinds.Of(each.Object)] != "":
-		return "keep the old value; deleting it would lose " + lostWith[kinds.Of(each.Object)]
+	case object.DataIn(object.KindOf(each.Object)) != "":
+		return "keep the old value; deleting it would lose " + object.DataIn(object.KindOf(each.Object))
 	case each.Ref().Group == "apps":
 		return "keep the old value, or delete it first, which stops its pods"
 	case immutable:

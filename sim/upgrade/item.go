@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
 )
 
 // An item is a copy of a manifest, with its namespace settled.
@@ -29,20 +25,10 @@ type item struct {
 	placed bool
 }
 
-// An identity is equal for two manifests of one object.
-type identity struct {
-	kind            schema.GroupKind
-	namespace, name string
-}
-
-func identityOf(ref scenario.Ref) identity {
-	return identity{ref.GroupKind(), ref.Namespace, ref.Name}
-}
-
-func (i *item) identity() identity { return identityOf(i.Ref()) }
+func (i *item) id() object.ID { return object.IDOf(i.Object) }
 
 func (i *item) is(group, kind string) bool {
-	return kinds.Of(i.Object) == schema.GroupKind{Group: group, Kind: kind}
+	return object.KindOf(i.Object) == schema.GroupKind{Group: group, Kind: kind}
 }
 
 // named is false for an object that has only a generateName.
@@ -67,17 +53,18 @@ func (i *item) note(kind reports.NoteKind, format string, args ...any) reports.N
 
 // A catalogue knows the built-in kinds, and those that the manifests define.
 type catalogue struct {
-	builtin *kinds.Finder
-	// definitions has New's where it has one.
-	definitions map[schema.GroupKind]*unstructured.Unstructured
-	shapes      map[schema.GroupVersionKind]fieldmanager.Shape
+	// kinds asks a cluster that has no CRD.
+	kinds *object.Mapper
+	// defined are the kinds that have a CRD among the manifests.
+	defined map[schema.GroupKind]bool
 }
 
-func newCatalogue(builtin *kinds.Finder, manifests []scenario.Manifest) *catalogue {
-	c := &catalogue{builtin, map[schema.GroupKind]*unstructured.Unstructured{}, map[schema.GroupVersionKind]fieldmanager.Shape{}}
+func newCatalogue(kinds *object.Mapper, manifests []scenario.Manifest) *catalogue {
+	c := &catalogue{kinds, map[schema.GroupKind]bool{}}
 	for _, manifest := range manifests {
-		if kinds.Of(manifest.Object) == kinds.Definition {
-			c.definitions[kinds.DefinedBy(manifest.Object)] = manifest.Object
+		if object.KindOf(manifest.Object) == object.CRDKind {
+			kinds.Define(manifest.Object)
+			c.defined[object.DefinedBy(manifest.Object)] = true
 		}
 	}
 	return c
@@ -87,81 +74,49 @@ func newCatalogue(builtin *kinds.Finder, manifests []scenario.Manifest) *catalog
 func (c *catalogue) items(manifests []scenario.Manifest, namespace string) ([]*item, error) {
 	var items []*item
 	var faults []error
-	first := map[identity]*item{}
+	first := map[object.ID]*item{}
 	for _, manifest := range manifests {
 		manifest.Object = manifest.Object.DeepCopy()
-		resource, known, err := c.resource(manifest.Object.GroupVersionKind())
+		resource, known := c.resource(manifest.Object.GroupVersionKind())
 		placed := resource.Namespaced && manifest.Object.GetNamespace() == ""
 		switch {
-		case err != nil:
-			return nil, err
 		case resource.Namespaced:
 			manifest.Object.SetNamespace(cmp.Or(manifest.Object.GetNamespace(), namespace))
 		case known:
 			manifest.Object.SetNamespace("")
 		}
-		each := &item{Manifest: manifest, plural: resource.Name, placed: placed}
-		if earlier := first[each.identity()]; earlier != nil && each.named() {
+		each := &item{Manifest: manifest, plural: resource.Resource, placed: placed}
+		if earlier := first[each.id()]; earlier != nil && each.named() {
 			faults = append(faults, &scenario.Error{
 				File: each.File, Line: each.Line, Cause: fmt.Sprintf("%s is repeated; it is first at %s:%d", each.name(), earlier.File, earlier.Line),
 			})
 			continue
 		}
-		first[each.identity()], items = each, append(items, each)
+		first[each.id()], items = each, append(items, each)
 	}
-	return items, errors.Join(faults...)
+	return items, errors.Join(append(faults, c.kinds.Err())...)
 }
 
 // resource also knows a kind in a version that is no longer served.
-func (c *catalogue) resource(kind schema.GroupVersionKind) (resource metav1.APIResource, known bool, err error) {
-	if resource, known, err = c.builtin.Find(kind); known || err != nil {
-		return resource, known, err
+func (c *catalogue) resource(kind schema.GroupVersionKind) (object.Resource, bool) {
+	if resource, known := c.kinds.Known(kind); known {
+		return resource, true
 	}
-	if definition := c.definitions[kind.GroupKind()]; definition != nil {
-		return metav1.APIResource{
-			Name: kinds.Text(definition, "spec", "names", "plural"), Namespaced: kinds.Text(definition, "spec", "scope") != "Cluster",
-		}, true, nil
-	}
-	if current, exists := c.successor(kind); exists {
-		return c.builtin.Find(current)
-	}
-	return resource, false, nil
+	return c.successor(kind)
 }
 
-// successor is the version in which the server has a built-in kind today.
-func (c *catalogue) successor(kind schema.GroupVersionKind) (schema.GroupVersionKind, bool) {
+// successor is where the server has a built-in kind today.
+func (c *catalogue) successor(kind schema.GroupVersionKind) (object.Resource, bool) {
 	groups := []string{kind.Group}
 	if kind.Group == "extensions" {
 		groups = []string{"apps", "networking.k8s.io"}
 	}
 	for _, group := range groups {
-		for _, version := range []string{"v2", "v1"} {
-			candidate := schema.GroupVersionKind{Group: group, Version: version, Kind: kind.Kind}
-			if _, served, _ := c.builtin.Find(candidate); served {
-				return candidate, true
-			}
+		if current, served := c.kinds.Served(schema.GroupKind{Group: group, Kind: kind.Kind}); served {
+			return current, true
 		}
 	}
-	return kind, false
-}
-
-func isBuiltin(group string) bool {
-	return scheme.Scheme.IsGroupRegistered(group) || group == kinds.Definition.Group || group == registrationGroup
+	return object.Resource{}, false
 }
 
 const registrationGroup = "apiregistration.k8s.io"
-
-func (c *catalogue) shape(object *unstructured.Unstructured) fieldmanager.Shape {
-	kind := object.GroupVersionKind()
-	if _, known := c.shapes[kind]; !known {
-		found, err := fieldmanager.SchemaFor(kind)
-		if definition := c.definitions[kind.GroupKind()]; err != nil && definition != nil {
-			found, err = fieldmanager.SchemaFromCRD(definition, kind.Version)
-		}
-		if err != nil {
-			found = fieldmanager.Schemaless(kind)
-		}
-		c.shapes[kind] = found.Root()
-	}
-	return c.shapes[kind]
-}

@@ -18,8 +18,8 @@ import (
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
 )
 
 // A plan is an upgrade whose input has been checked, and made ready for a simulated cluster.
@@ -29,7 +29,7 @@ type plan struct {
 	// given is what the cluster holds before Old.
 	given, old, new []*item
 	// oldOf and newOf find an object's manifest on each side.
-	oldOf, newOf map[identity]*item
+	oldOf, newOf map[object.ID]*item
 	// unchecked is known before anything runs.
 	unchecked []reports.Note
 	secrets   *strings.Replacer
@@ -43,17 +43,17 @@ func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *
 	if err != nil {
 		return nil, err
 	}
-	finder, err := kinds.NewFinder(cluster.Config())
+	kinds, err := object.NewMapper(cluster.Config())
 	if err != nil {
 		return nil, err
 	}
 	definitions := slices.DeleteFunc(slices.Clone(options.Definitions), func(manifest scenario.Manifest) bool {
-		return kinds.Of(manifest.Object) != kinds.Definition && manifest.Object.GetKind() != "StorageClass"
+		return object.KindOf(manifest.Object) != object.CRDKind && manifest.Object.GetKind() != "StorageClass"
 	})
 	if len(definitions) == 0 && len(options.Definitions) > 0 {
 		return nil, &scenario.Error{File: options.Definitions[0].File, Cause: "there is no CustomResourceDefinition or StorageClass in it"}
 	}
-	p = &plan{Options: options, catalogue: newCatalogue(finder, slices.Concat(definitions, options.Old, options.New))}
+	p = &plan{Options: options, catalogue: newCatalogue(kinds, slices.Concat(definitions, options.Old, options.New))}
 	var faults [3]error
 	p.given, faults[0] = p.items(definitions, p.Namespace)
 	p.old, faults[1] = p.items(options.Old, p.Namespace)
@@ -90,10 +90,10 @@ func (p *plan) prepare() {
 	if p.HelmHooks {
 		p.old, p.new = slices.DeleteFunc(p.old, isHook), withUpgradeHooks(p.new)
 	}
-	p.newOf = byIdentity(p.new)
-	p.old = slices.DeleteFunc(p.old, func(old *item) bool { return p.newOf[old.identity()] == nil && isMadeByCluster(old.Object) })
-	p.oldOf = byIdentity(p.old)
-	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.identity()] != nil })
+	p.newOf = byID(p.new)
+	p.old = slices.DeleteFunc(p.old, func(old *item) bool { return p.newOf[old.id()] == nil && isMadeByCluster(old.Object) })
+	p.oldOf = byID(p.old)
+	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.id()] != nil })
 	p.prepareExports()
 	p.noteStrays()
 	p.cutOffServers()
@@ -102,24 +102,27 @@ func (p *plan) prepare() {
 
 // noteStrays catches a forgotten namespace, which would have everything created and no change checked.
 func (p *plan) noteStrays() {
-	elsewhere := map[identity]string{}
+	elsewhere := map[object.ID]string{}
+	unplaced := func(each *item) object.ID {
+		return object.ID{Group: each.id().Group, Kind: each.id().Kind, Name: each.id().Name}
+	}
 	for _, old := range p.old {
-		if p.newOf[old.identity()] == nil {
-			elsewhere[identity{kind: kinds.Of(old.Object), name: old.Object.GetName()}] = old.Object.GetNamespace()
+		if p.newOf[old.id()] == nil {
+			elsewhere[unplaced(old)] = old.Object.GetNamespace()
 		}
 	}
 	for _, each := range p.new {
-		namespace, found := elsewhere[identity{kind: kinds.Of(each.Object), name: each.Object.GetName()}]
-		if found && each.placed && p.oldOf[each.identity()] == nil {
+		namespace, found := elsewhere[unplaced(each)]
+		if found && each.placed && p.oldOf[each.id()] == nil {
 			p.unchecked = append(p.unchecked, each.note(reports.NoteOtherNamespace, "OLD has it in another namespace; to check the change, give -n %s", namespace))
 		}
 	}
 }
 
-func byIdentity(items []*item) map[identity]*item {
-	found := make(map[identity]*item, len(items))
+func byID(items []*item) map[object.ID]*item {
+	found := make(map[object.ID]*item, len(items))
 	for _, each := range items {
-		found[each.identity()] = each
+		found[each.id()] = each
 	}
 	return found
 }
@@ -153,7 +156,7 @@ func (p *plan) assumedNamespaces() []*item {
 	}
 	for _, side := range [][]*item{p.old, p.new} {
 		for _, each := range side {
-			if kinds.Of(each.Object) == kinds.Namespace {
+			if object.KindOf(each.Object) == object.NamespaceKind {
 				exists.Insert(each.Object.GetName())
 			}
 		}
@@ -169,7 +172,7 @@ func (p *plan) assumedNamespaces() []*item {
 func (p *plan) moreAddresses() []*item {
 	const defaultRange = 250
 	services := slices.DeleteFunc(slices.Concat(p.old, p.new), func(each *item) bool { return !each.is("", "Service") })
-	if len(byIdentity(services)) <= defaultRange {
+	if len(byID(services)) <= defaultRange {
 		return nil
 	}
 	return []*item{assumed("networking.k8s.io/v1", "ServiceCIDR", "applysim", scenario.Content{"cidrs": []any{"198.18.0.0/16"}})}
@@ -195,11 +198,9 @@ func (p *plan) itemsOf(step string) []*item {
 }
 
 func (p *plan) draft() scenario.Scenario {
-	const why = "plain kubectl does not promise it; applysim upgrade warns instead"
 	draft := scenario.Scenario{
 		Version: scenario.Version, Name: "upgrade", Strategies: []scenario.Strategy{p.Strategy},
 		About: "NEW is applied over OLD as kubectl would, and each object has the outcome that it had when this was saved.",
-		Waive: map[scenario.Invariant]string{scenario.RepeatChangesNothing: why, scenario.SuccessMeansStored: why, scenario.OthersFieldsSurvive: why},
 	}
 	apply := func(name string, step scenario.Apply) {
 		for _, each := range p.itemsOf(name) {

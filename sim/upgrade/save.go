@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -67,6 +66,8 @@ func (r *Result) Save(folder string) error {
 		name += "=" + r.plan.FieldManager
 	}
 	draft.Name, draft.Tags = "upgrade-"+filepath.Base(absolute), []string{"upgrade", subjectTag + name}
+	const why = "plain kubectl does not promise it; applysim upgrade warns instead"
+	draft.Waive = map[scenario.Invariant]string{scenario.RepeatChangesNothing: why, scenario.SuccessMeansStored: why, scenario.OthersFieldsSurvive: why}
 	secrets := content.StandIns{}
 	for i := range draft.Steps {
 		step := &draft.Steps[i]
@@ -77,11 +78,11 @@ func (r *Result) Save(folder string) error {
 		step.Apply.Objects, step.Apply.Files, step.Expect = nil, []string{file}, r.expectation(step.Name)
 		var documents []any
 		for _, each := range r.plan.itemsOf(step.Name) {
-			object := each.Object.DeepCopy().Object
+			manifest := each.Object.DeepCopy().Object
 			if each.isSecret() {
-				secrets.ReplaceIn(object)
+				secrets.ReplaceIn(manifest)
 			}
-			documents = append(documents, object)
+			documents = append(documents, manifest)
 		}
 		if err := writeSaved(filepath.Join(folder, file), " Secrets hold stand-ins for their values.", documents...); err != nil {
 			return err
@@ -106,7 +107,7 @@ func (r *Result) expectation(step string) *scenario.Expect {
 	}
 	for _, outcome := range r.outcomes[step] {
 		name := outcome.ref.String()
-		if len(groupsOf[outcome.ref.Kind]) > 1 || !isBuiltin(outcome.ref.Group) {
+		if len(groupsOf[outcome.ref.Kind]) > 1 || !object.IsBuiltin(outcome.ref.Group) {
 			name = scenarioName(outcome.ref)
 		}
 		expect.Outcomes[name] = outcome.outcome
@@ -125,7 +126,7 @@ func (r *Result) expectation(step string) *scenario.Expect {
 func writeSaved(path, comment string, documents ...any) error {
 	text := []byte(savedMark + comment + "\n")
 	for i, document := range documents {
-		encoded, err := yaml.Marshal(document)
+		encoded, err := content.YAML(document)
 		if err != nil {
 			return err
 		}

@@ -1,11 +1,9 @@
 package upgrade
 
 import (
-	"encoding/json"
 	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
@@ -20,23 +18,17 @@ func secretsIn(items []*item) []map[string]any {
 	var secrets []map[string]any
 	for _, each := range items {
 		if each.isSecret() {
-			secrets = append(secrets, each.Object.Object, recordedIn(each.Object))
+			secrets = append(secrets, each.Object.Object, content.LastApplied(each.Object))
 		}
 	}
 	return secrets
-}
-
-// recordedIn is the manifest in the last-applied annotation, or nil.
-func recordedIn(object *unstructured.Unstructured) (recorded map[string]any) {
-	_ = json.Unmarshal([]byte(object.GetAnnotations()[lastApplied]), &recorded)
-	return recorded
 }
 
 // shown hides a Secret's values by where they stand, and anywhere else by their text.
 func (p *plan) shown(each *item, differences []content.Difference) []reports.FieldChange {
 	changes := make([]reports.FieldChange, len(differences))
 	for i, difference := range differences {
-		harmless := difference.Path == ".type" || difference.Path == ".immutable" || content.Within(difference.Path, ".metadata.labels")
+		harmless := difference.Path.Under("type") || difference.Path.Under("immutable") || difference.Path.Under("metadata", "labels")
 		value := func(text string) string {
 			switch {
 			case text == content.Absent || text == "":
@@ -46,7 +38,7 @@ func (p *plan) shown(each *item, differences []content.Difference) []reports.Fie
 			}
 			return p.secrets.Replace(text)
 		}
-		changes[i] = reports.FieldChange{Path: difference.Path, Before: value(difference.Expected), After: value(difference.Actual)}
+		changes[i] = reports.FieldChange{Path: difference.Path.String(), Before: value(difference.Expected), After: value(difference.Actual)}
 	}
 	return changes
 }

@@ -8,18 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 // cutOffServers deals with the manifests that point the API server at another
 // server. None runs here, so each is noted as unchecked, once.
 func (p *plan) cutOffServers() {
-	noted := map[identity]bool{}
+	noted := map[object.ID]bool{}
 	for _, each := range slices.Concat(p.new, p.old, p.given) {
 		var note reports.Note
 		service, _, _ := unstructured.NestedFieldNoCopy(each.Object.Object, "spec", "service")
 		switch {
-		case kinds.Of(each.Object) == kinds.Definition && kinds.Text(each.Object, "spec", "conversion", "strategy") == "Webhook":
+		case object.KindOf(each.Object) == object.CRDKind && object.Text(each.Object, "spec", "conversion", "strategy") == "Webhook":
 			unstructured.RemoveNestedField(each.Object.Object, "spec", "conversion")
 			note = each.note(reports.NoteWebhook, "its conversion webhook is not called, so it was applied without .spec.conversion")
 		case each.is(registrationGroup, "APIService") && service != nil:
@@ -32,8 +32,8 @@ func (p *plan) cutOffServers() {
 		default:
 			continue
 		}
-		if !noted[each.identity()] {
-			noted[each.identity()], p.unchecked = true, append(p.unchecked, note)
+		if !noted[each.id()] {
+			noted[each.id()], p.unchecked = true, append(p.unchecked, note)
 		}
 	}
 }
@@ -43,10 +43,10 @@ const admissionGroup = "admissionregistration.k8s.io"
 // reachOf goes by the rules of both versions of a configuration, and not by their selectors, so it may name too much.
 func (p *plan) reachOf(configuration *item) string {
 	var rules []map[string]any
-	for _, version := range []*item{p.oldOf[configuration.identity()], p.newOf[configuration.identity()]} {
+	for _, version := range []*item{p.oldOf[configuration.id()], p.newOf[configuration.id()]} {
 		if version != nil {
-			for _, webhook := range kinds.Maps(version.Object.Object, "webhooks") {
-				rules = append(rules, kinds.Maps(webhook, "rules")...)
+			for _, webhook := range object.Maps(version.Object.Object, "webhooks") {
+				rules = append(rules, object.Maps(webhook, "rules")...)
 			}
 		}
 	}

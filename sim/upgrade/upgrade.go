@@ -14,8 +14,11 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/judge"
+	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/internal/record"
+	"github.com/applysim/applysim/sim/internal/run"
 	"github.com/applysim/applysim/sim/memory"
-	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 	"github.com/applysim/applysim/sim/upgrade/internal/input"
@@ -110,41 +113,40 @@ func Plain(fieldManager string) subject.Subject {
 	}
 }
 
-// An applied is one apply step, as the engine saw it and as the applier told it.
+// An applied is one apply step: what the judge made of it, and the applier's own errors.
 type applied struct {
-	replay.Inspection
+	*record.Step
+	verdict  judge.Verdict
 	failures plain.Failures
+	// cluster is for dry runs only.
+	cluster *object.Mapper
 }
 
-func (a applied) record() reports.Step { return a.Result.Steps[a.Step] }
-
-func (p *plan) replay(ctx context.Context, story *scenario.Scenario, on backend.Backend) (*Result, error) {
-	result := &Result{plan: p, outcomes: map[string][]outcome{}, Report: reports.Upgrade{
+// replay asks the judge only for outcomes. What "applysim run" would fail a tool for is a warning here.
+func (p *plan) replay(ctx context.Context, story *scenario.Scenario, on backend.Backend) (result *Result, err error) {
+	result = &Result{plan: p, outcomes: map[string][]outcome{}, Report: reports.Upgrade{
 		Version: reports.Version, Kubernetes: backend.KubernetesVersion, Backend: on.Name(),
 		Strategy: string(p.Strategy), FromStrategy: string(p.FromStrategy),
 	}}
-	var failures plain.Failures
-	var fault error
-	applier := Plain(p.FieldManager)
-	applier.Applier = subject.ApplierFunc(func(ctx context.Context, request subject.ApplyRequest) ([]subject.Claim, error) {
-		claims, err := plain.Apply(ctx, request)
-		failures, _ = errors.AsType[plain.Failures](err)
-		return claims, err
-	})
-	replayed := replay.Run(ctx, replay.Case{Scenario: story, Strategy: p.Strategy}, replay.Options{
-		Subject: applier, Backends: []backend.Backend{on}, KeepGoing: true,
-		// The applier is ours and does not hang, but a bundle may be huge.
-		StepTimeout: 24 * time.Hour,
-		Inspect: func(ctx context.Context, step replay.Inspection) {
-			if story.Steps[step.Step].Apply != nil && fault == nil {
-				fault = result.explain(ctx, applied{step, failures})
+	// The applier is ours and does not hang, but a bundle may be huge.
+	runner := run.New(story, run.Options{Subject: Plain(p.FieldManager), Strategy: p.Strategy, Backend: on, Tier: judge.Outcomes, StepTimeout: 24 * time.Hour})
+	defer func() { err = cmp.Or(ctx.Err(), err, runner.Close()) }()
+	for i := range story.Steps {
+		var step applied
+		if step.Step, step.verdict, err = runner.Play(ctx, i); err == nil {
+			step.cluster, err = object.NewMapper(runner.Config())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot check the upgrade: %s", p.secrets.Replace(err.Error()))
+		}
+		if step.Apply != nil {
+			step.failures, _ = errors.AsType[plain.Failures](step.Call.Err)
+			if err := result.explain(ctx, step); err != nil {
+				return nil, err
 			}
-		},
-	})[0]
-	if replayed.Status != reports.Passed && replayed.Status != reports.Failed {
-		fault = cmp.Or(fault, fmt.Errorf("cannot check the upgrade: %s", replayed.Reason))
+		}
 	}
-	return result, cmp.Or(ctx.Err(), fault)
+	return result, nil
 }
 
 // disagreements lists the objects for which another backend's outcome is not the authority's.

@@ -9,13 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
-	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/journal"
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
@@ -81,13 +80,13 @@ func serverWarnings(entries []journal.Entry) map[address][]string {
 }
 
 // autoscalers finds the autoscaler of each workload that has one.
-func (p *plan) autoscalers() map[identity]*item {
-	scalers := map[identity]*item{}
+func (p *plan) autoscalers() map[object.ID]*item {
+	scalers := map[object.ID]*item{}
 	for _, each := range p.new {
 		if each.is("autoscaling", "HorizontalPodAutoscaler") {
-			target := func(key string) string { return kinds.Text(each.Object, "spec", "scaleTargetRef", key) }
+			target := func(key string) string { return object.Text(each.Object, "spec", "scaleTargetRef", key) }
 			kind := schema.FromAPIVersionAndKind(target("apiVersion"), target("kind"))
-			scalers[identity{kind.GroupKind(), each.Object.GetNamespace(), target("name")}] = each
+			scalers[object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: each.Object.GetNamespace(), Name: target("name")}] = each
 		}
 	}
 	return scalers
@@ -113,7 +112,7 @@ func (t transition) unstored(ctx context.Context) []content.Difference {
 		// The server leaves out most zero values. Anything else that it leaves out is lost.
 		isZero := slices.Contains([]string{"false", "0", `""`}, found.Expected)
 		return (found.Actual != content.Absent || isZero) && slices.ContainsFunc(respelt, func(other content.Difference) bool {
-			return other.Path == found.Path && other.Actual == found.Actual
+			return other.Path.Elements.Equals(found.Path.Elements) && other.Actual == found.Actual
 		})
 	})
 }
@@ -128,27 +127,27 @@ func (t transition) stuck(ctx context.Context, own []string) []content.Differenc
 		// Old's paths may mean nothing in this version, so all that is stored is suspect.
 		former = map[string]any{"spec": t.after.Object["spec"]}
 	}
-	lacking := func(object map[string]any) sets.Set[string] {
-		paths := sets.New[string]()
-		for _, difference := range content.Unstored(former, object, t.shape) {
-			paths.Insert(difference.Path)
+	lacking := func(stored map[string]any) *fieldpath.Set {
+		paths := fieldpath.NewSet()
+		for _, difference := range content.Unstored(former, stored, t.shape) {
+			paths.Insert(difference.Path.Elements)
 		}
 		return paths
 	}
 	gone := lacking(t.after.Object)
 	stayed := slices.DeleteFunc(content.Unstored(former, content.Asked(t.Object), t.shape), func(dropped content.Difference) bool {
-		return dropped.Actual != content.Absent || gone.Has(dropped.Path) || strings.HasSuffix(dropped.Path, lastApplied) ||
-			t.old.exported && !slices.ContainsFunc(ownersOf(t.before, dropped.Path), func(manager string) bool { return slices.Contains(own, manager) })
+		return dropped.Actual != content.Absent || gone.Has(dropped.Path.Elements) || dropped.Path.Under("metadata", "annotations", lastApplied) ||
+			t.old.exported && !slices.ContainsFunc(dropped.Path.Managers(t.before), func(manager string) bool { return slices.Contains(own, manager) })
 	})
 	if len(stayed) == 0 {
 		return nil
 	}
 	if ideal := t.replaced(ctx, content.Of(t.Object)); ideal != nil {
 		unwanted := lacking(ideal.Object)
-		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return !unwanted.Has(each.Path) })
+		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return !unwanted.Has(each.Path.Elements) })
 	} else {
 		// Its immutable fields hold generated values, as a Job's do. They cannot have changed.
-		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return content.Within(each.Path, ".spec") })
+		stayed = slices.DeleteFunc(stayed, func(each content.Difference) bool { return each.Path.Under("spec") })
 	}
 	for i := range stayed {
 		stayed[i].Expected, stayed[i].Actual = content.Absent, stayed[i].Expected
@@ -156,22 +155,12 @@ func (t transition) stuck(ctx context.Context, own []string) []content.Differenc
 	return stayed
 }
 
-func ownersOf(object *unstructured.Unstructured, path string) []string {
-	fields, _ := fieldmanager.Ownership(object) // The server has just accepted them.
-	for _, field := range fields {
-		if field.Path.String() == path {
-			return field.Managers
-		}
-	}
-	return nil
-}
-
 // restarts lists the changes to a pod template that its controller will roll out.
 func (t transition) restarts() []content.Difference {
 	paused, _, _ := unstructured.NestedBool(t.after.Object, "spec", "paused")
 	replicas, counted := replicasOf(t.before)
 	rolls := t.is("apps", "Deployment") || t.is("apps", "StatefulSet") || t.is("apps", "DaemonSet")
-	if !rolls || paused || counted && replicas == 0 || kinds.Text(t.after, "spec", "updateStrategy", "type") == "OnDelete" {
+	if !rolls || paused || counted && replicas == 0 || object.Text(t.after, "spec", "updateStrategy", "type") == "OnDelete" {
 		return nil
 	}
 	template := func(object *unstructured.Unstructured) map[string]any {
@@ -191,7 +180,7 @@ func (t transition) replicasReset(own []string) (message string, differences []c
 	if t.before == nil {
 		return "", nil
 	}
-	const path = ".spec.replicas"
+	path := object.PathOf("spec", "replicas")
 	was, wasSet := replicasOf(t.before)
 	is, isSet := replicasOf(t.after)
 	if !wasSet || !isSet || was == is {
@@ -201,7 +190,7 @@ func (t transition) replicasReset(own []string) (message string, differences []c
 	if _, pinned := replicasOf(t.Object); !pinned {
 		return "NEW leaves replicas out, which resets them; hand the field to another manager first", differences
 	}
-	if others := slices.DeleteFunc(ownersOf(t.before, path), func(manager string) bool { return slices.Contains(own, manager) }); len(others) > 0 {
+	if others := slices.DeleteFunc(path.Managers(t.before), func(manager string) bool { return slices.Contains(own, manager) }); len(others) > 0 {
 		return "NEW resets the replicas that " + strings.Join(others, " and ") + " set", differences
 	}
 	return "", nil

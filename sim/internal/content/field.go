@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 var (
@@ -27,9 +28,9 @@ func Field(text string) string {
 }
 
 // ByKey replaces a field's list indexes with the keys that the object has there.
-func ByKey(field string, object map[string]any, shape fieldmanager.Shape) string {
+func ByKey(field string, content map[string]any, shape fieldmanager.Shape) string {
 	var keyed strings.Builder
-	var value any = object
+	var value any = content
 	for _, step := range pathStep.FindAllString(field, -1) {
 		items, _ := value.([]any)
 		fields, _ := value.(map[string]any)
@@ -51,11 +52,8 @@ func ByKey(field string, object map[string]any, shape fieldmanager.Shape) string
 // Skeleton is a path without its list indexes and keys.
 func Skeleton(path string) string { return bracketed.ReplaceAllString(path, "") }
 
-// Within says whether a path is the other one, or lies below it.
-func Within(path, ancestor string) bool {
-	rest, found := strings.CutPrefix(path, ancestor)
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+// Touches says whether a path and a field that the server named lie one within the other, whichever list items they go through.
+func Touches(path object.Path, field string) bool {
+	own, named := "."+strings.Join(path.Names(), ".")+".", Skeleton(field)+"."
+	return len(path.Elements) == 0 || strings.HasPrefix(own, named) || strings.HasPrefix(named, own)
 }
-
-// Overlap says whether either path lies within the other.
-func Overlap(a, b string) bool { return Within(a, b) || Within(b, a) }

@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+
 	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 // Absent stands for a field that is not there, which null and empty are not.
@@ -19,7 +22,7 @@ const Absent = "(absent)"
 
 // A Difference is one place where two values part. Both sides are JSON, or Absent.
 type Difference struct {
-	Path string
+	Path object.Path
 	// Keys lead to the place in the expected value, as map keys and list indexes.
 	Keys             []string
 	Expected, Actual string
@@ -64,20 +67,25 @@ type missing struct{}
 type place struct {
 	rule  rule
 	shape fieldmanager.Shape
-	path  string
-	keys  []string
+	// path and keys share memory with those of other places, until a difference copies them.
+	path object.Path
+	keys []string
 }
 
-func (p place) into(shape fieldmanager.Shape, step, key string) place {
-	return place{p.rule, shape, p.path + step, append(slices.Clip(p.keys), key)}
+func (p place) into(shape fieldmanager.Shape, element fieldpath.PathElement, key string) place {
+	return place{p.rule, shape, object.Path{Elements: append(p.path.Elements, element), Root: p.path.Root}, append(p.keys, key)}
 }
 
 func (p place) differ(expected, actual any) []Difference {
-	return []Difference{{p.path, p.keys, Render(expected), Render(actual)}}
+	return p.differAs(Render(expected), Render(actual))
+}
+
+func (p place) differAs(expected, actual string) []Difference {
+	return []Difference{{object.Path{Elements: p.path.Elements.Copy(), Root: p.path.Root}, slices.Clone(p.keys), expected, actual}}
 }
 
 func walk(by rule, expected, actual map[string]any, shape fieldmanager.Shape) []Difference {
-	return place{rule: by, shape: shape}.maps(expected, actual)
+	return place{rule: by, shape: shape, path: object.Path{Root: shape}}.maps(expected, actual)
 }
 
 func (p place) values(expected, actual any) []Difference {
@@ -97,7 +105,7 @@ func (p place) values(expected, actual any) []Difference {
 			return p.lists(expected, items)
 		}
 	}
-	if equal(expected, actual) {
+	if Equal(expected, actual) {
 		return nil
 	}
 	return p.differ(expected, actual)
@@ -112,7 +120,7 @@ func (p place) maps(expected, actual map[string]any) []Difference {
 	var found []Difference
 	for _, name := range slices.Compact(names) {
 		shape, _ := p.shape.Field(name)
-		found = append(found, p.into(shape, "."+name, name).values(lookup(expected, name), lookup(actual, name))...)
+		found = append(found, p.into(shape, fieldpath.PathElement{FieldName: &name}, name).values(lookup(expected, name), lookup(actual, name))...)
 	}
 	return found
 }
@@ -126,7 +134,7 @@ func (p place) lists(expected, actual []any) []Difference {
 		return p.matchByKey(expected, actual)
 	case p.shape.IsSet() && p.rule == manifest:
 		for _, item := range expected {
-			if !slices.ContainsFunc(actual, func(held any) bool { return equal(item, held) }) {
+			if !slices.ContainsFunc(actual, func(held any) bool { return Equal(item, held) }) {
 				return p.differ(expected, actual)
 			}
 		}
@@ -139,7 +147,7 @@ func (p place) lists(expected, actual []any) []Difference {
 	}
 	var found []Difference
 	for i := range expected {
-		found = append(found, p.into(p.shape.Item(), fmt.Sprintf("[%d]", i), strconv.Itoa(i)).values(expected[i], actual[i])...)
+		found = append(found, p.into(p.shape.Item(), fieldpath.PathElement{Index: &i}, strconv.Itoa(i)).values(expected[i], actual[i])...)
 	}
 	return found
 }
@@ -149,7 +157,7 @@ func (p place) matchByKey(expected, actual []any) []Difference {
 	var found []Difference
 	taken, places := make([]bool, len(actual)), make([]int, len(expected))
 	for _, i := range mostSpecificFirst(expected, p.shape.Keys()) {
-		at := p.into(p.shape.Item(), selector(expected[i], p.shape.Keys()), strconv.Itoa(i))
+		at := p.into(p.shape.Item(), object.KeyOf(expected[i], p.shape.Keys()), strconv.Itoa(i))
 		best, differences := -1, []Difference(nil)
 		for j, candidate := range actual {
 			if taken[j] || !sharesKey(expected[i], candidate, p.shape.Keys()) {
@@ -168,7 +176,7 @@ func (p place) matchByKey(expected, actual []any) []Difference {
 	}
 	// Init containers run in order, and variables refer to earlier ones.
 	if p.rule == manifest && len(found) == 0 && !slices.IsSorted(places) {
-		return []Difference{{p.path, p.keys, order(expected, p.shape.Keys()), order(actual, p.shape.Keys())}}
+		return p.differAs(order(expected, p.shape.Keys()), order(actual, p.shape.Keys()))
 	}
 	return found
 }
@@ -195,7 +203,7 @@ func mostSpecificFirst(items []any, keys []string) []int {
 }
 
 func (p place) diffByKey(before, after []any) []Difference {
-	if equal(before, after) {
+	if Equal(before, after) {
 		return nil
 	}
 	was, is := map[string]any{}, map[string]any{}
@@ -207,7 +215,12 @@ func (p place) diffByKey(before, after []any) []Difference {
 	}
 	var found []Difference
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))))) {
-		found = append(found, p.into(p.shape.Item(), key, key).values(lookup(was, key), lookup(is, key))...)
+		either, kept := is[key]
+		if !kept {
+			either = was[key]
+		}
+		element := object.KeyOf(either, p.shape.Keys())
+		found = append(found, p.into(p.shape.Item(), element, key).values(lookup(was, key), lookup(is, key))...)
 	}
 	if len(found) == 0 || len(was) < len(before) || len(is) < len(after) {
 		// Only the order changed, or a repeated key hides an item.
@@ -220,7 +233,7 @@ func sharesKey(expected, actual any, keys []string) bool {
 	want, _ := expected.(map[string]any)
 	have, _ := actual.(map[string]any)
 	for _, key := range keys {
-		if want[key] != nil && want[key] != "" && !equal(want[key], have[key]) {
+		if want[key] != nil && want[key] != "" && !Equal(want[key], have[key]) {
 			return false
 		}
 	}
@@ -229,14 +242,7 @@ func sharesKey(expected, actual any, keys []string) bool {
 
 // selector writes a list item's key as the server does.
 func selector(item any, keys []string) string {
-	fields, _ := item.(map[string]any)
-	var parts []string
-	for _, key := range slices.Sorted(slices.Values(keys)) {
-		if fields[key] != nil {
-			parts = append(parts, key+"="+Render(fields[key]))
-		}
-	}
-	return "[" + strings.Join(parts, ",") + "]"
+	return object.Path{Elements: fieldpath.Path{object.KeyOf(item, keys)}}.String()
 }
 
 func lookup(fields map[string]any, name string) any {
@@ -256,8 +262,8 @@ func isEmpty(value any) bool {
 	return false
 }
 
-// equal goes by JSON, in which 1 and 1.0 are the same number.
-func equal(a, b any) bool { return reflect.DeepEqual(a, b) || Render(a) == Render(b) }
+// Equal goes by JSON, in which 1 and 1.0 are the same number.
+func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || Render(a) == Render(b) }
 
 // Render writes a value as compact JSON.
 func Render(value any) string {
@@ -271,4 +277,41 @@ func Render(value any) string {
 		return fmt.Sprintf("(not JSON: %v)", err)
 	}
 	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// Shown is a value as a difference shows it, where nil is a field that is not there.
+func Shown(value any) string {
+	if value == nil {
+		return Absent
+	}
+	return Render(value)
+}
+
+// Fits says whether a shape has every field of a value.
+func Fits(value any, shape fieldmanager.Shape) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, inner := range value {
+			// A dollar starts a directive of a strategic merge patch.
+			if field, known := shape.Field(name); !strings.HasPrefix(name, "$") && (!known || !Fits(inner, field)) {
+				return false
+			}
+		}
+	case []any:
+		return !slices.ContainsFunc(value, func(item any) bool { return !Fits(item, shape.Item()) })
+	}
+	return true
+}
+
+// Set writes names in order, each once.
+func Set(members []string) string {
+	return "[" + strings.Join(slices.Compact(slices.Sorted(slices.Values(members))), ", ") + "]"
+}
+
+// Existence says whether an object exists, as a difference shows it.
+func Existence(exists bool) string {
+	if exists {
+		return "true: the object exists"
+	}
+	return "false: the object does not exist"
 }

@@ -2,9 +2,17 @@ package content
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"fmt"
 	"maps"
+	"reflect"
+	"regexp"
 
+	"go.yaml.in/yaml/v2"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
 var keptByTheServer = []string{
@@ -58,4 +66,59 @@ func Asked(manifest *unstructured.Unstructured) map[string]any {
 // IsSecret says whether an object is a core Secret.
 func IsSecret(object *unstructured.Unstructured) bool {
 	return object.GetKind() == "Secret" && object.GetAPIVersion() == "v1"
+}
+
+// Same says whether two states of an object have the same content.
+func Same(a, b *unstructured.Unstructured) bool { return reflect.DeepEqual(Of(a), Of(b)) }
+
+// LastApplied is the manifest in kubectl's annotation, or nil if there is none that can be read.
+func LastApplied(object *unstructured.Unstructured) (recorded map[string]any) {
+	text, _, _ := unstructured.NestedString(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	_ = kubejson.Unmarshal([]byte(text), &recorded)
+	return recorded
+}
+
+// Copy is a deep copy, and nil for nil.
+func Copy(content map[string]any) map[string]any {
+	if content == nil {
+		return nil
+	}
+	return runtime.DeepCopyJSON(content)
+}
+
+// JSONAsYAML is one line of JSON that a YAML parser reads alike: it escapes the control characters that only JSON allows.
+func JSONAsYAML(content map[string]any) []byte {
+	encoded, _ := json.Marshal(content) // It was decoded from JSON.
+	return notYAML.ReplaceAllFunc(encoded, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
+}
+
+var notYAML = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+
+// YAML writes a value as kubectl reads it back. Kubernetes' own encoder parses
+// the JSON as YAML on the way, and so fails on control characters that JSON allows.
+func YAML[Value any](value Value) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	var plain map[string]any
+	if err := kubejson.Unmarshal(encoded, &plain); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(plain)
+}
+
+// EachNodePort visits the node ports of a Service, each with the map and the key that hold it.
+func EachNodePort(service *unstructured.Unstructured, visit func(fields map[string]any, key string, port int64)) {
+	spec, _ := service.Object["spec"].(map[string]any)
+	if port, set := spec["healthCheckNodePort"].(int64); set {
+		visit(spec, "healthCheckNodePort", port)
+	}
+	ports, _ := spec["ports"].([]any)
+	for _, entry := range ports {
+		fields, _ := entry.(map[string]any)
+		if port, set := fields["nodePort"].(int64); set {
+			visit(fields, "nodePort", port)
+		}
+	}
 }

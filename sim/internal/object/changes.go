@@ -58,7 +58,7 @@ func (c *changes) compare(at fieldpath.Path, shape fieldmanager.Shape, before, a
 			}
 			c.compare(append(at, either.element), shape.Item(), was[text].value, is[text].value)
 		}
-		if len(repeated) > 0 && !reflect.DeepEqual(wasRepeated, repeated) {
+		if repeated > wasRepeated {
 			// No path names the second item with a key.
 			c.add(at, nil, after)
 		}
@@ -72,7 +72,7 @@ type listItem struct {
 	value   any
 }
 
-func byElement(items []any, list fieldmanager.Shape) (first map[string]listItem, repeated []any) {
+func byElement(items []any, list fieldmanager.Shape) (first map[string]listItem, repeated int) {
 	first = make(map[string]listItem, len(items))
 	keys := list.Keys()
 	for i, item := range items {
@@ -84,7 +84,7 @@ func byElement(items []any, list fieldmanager.Shape) (first map[string]listItem,
 		}
 		text := Path{Elements: fieldpath.Path{element}}.String()
 		if _, taken := first[text]; taken {
-			repeated = append(repeated, item)
+			repeated++
 		} else {
 			first[text] = listItem{element, item}
 		}

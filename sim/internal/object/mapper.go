@@ -71,7 +71,7 @@ func (m *Mapper) Define(crd *unstructured.Unstructured) {
 
 // In lists the resources of a group version, without their subresources.
 func (m *Mapper) In(version schema.GroupVersion) []Resource {
-	if known, asked := m.served[version]; asked {
+	if known, asked := m.served[version]; asked || version.Version == "" {
 		return known
 	}
 	if known, asked := builtinResources.Load(version); asked {
@@ -131,24 +131,28 @@ func (m *Mapper) find(version schema.GroupVersion, wanted func(Resource) bool) (
 // Served finds a kind in the first of the given versions that is served, or else in the most preferred one.
 func (m *Mapper) Served(kind schema.GroupKind, versions ...string) (Resource, bool) {
 	for _, version := range versions {
-		if version == "" {
-			continue
-		}
 		if found, served := m.ByKind(kind.WithVersion(version)); served {
 			return found, true
 		}
 	}
-	for _, group := range m.Groups() {
-		for _, version := range group.Versions {
-			if group.Name != kind.Group {
-				break
-			}
-			if found, served := m.ByKind(kind.WithVersion(version.Version)); served {
-				return found, true
-			}
+	for _, version := range m.Versions(kind.Group) {
+		if found, served := m.ByKind(kind.WithVersion(version)); served {
+			return found, true
 		}
 	}
 	return Resource{}, false
+}
+
+// Versions lists those of a group, the preferred one first.
+func (m *Mapper) Versions(name string) (versions []string) {
+	for _, group := range m.Groups() {
+		for _, version := range group.Versions {
+			if group.Name == name {
+				versions = append(versions, version.Version)
+			}
+		}
+	}
+	return versions
 }
 
 // Known is [Mapper.Served] for any version, and also knows the name and scope of a kind that was only defined.

@@ -44,11 +44,11 @@ type Result struct {
 func Run(ctx context.Context, command Command) (Result, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	stdout, err := capture(end)
+	stdout, err := capture(ctx, end)
 	if err != nil {
 		return Result{}, err
 	}
-	stderr, err := capture(end)
+	stderr, err := capture(ctx, end)
 	if err != nil {
 		stdout.finish()
 		return Result{}, err
@@ -82,7 +82,7 @@ type stream struct {
 	total int
 }
 
-func capture(flooded func(error)) (*stream, error) {
+func capture(ctx context.Context, flooded func(error)) (*stream, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func capture(flooded func(error)) (*stream, error) {
 	s := &stream{reader: reader, writer: writer, drained: make(chan struct{})}
 	go func() {
 		defer close(s.drained)
-		if _, err := io.Copy(s, reader); errors.Is(err, ErrFlood) {
+		if _, err := io.Copy(io.MultiWriter(s, transcribe(ctx)), reader); errors.Is(err, ErrFlood) {
 			flooded(err)
 		}
 	}()

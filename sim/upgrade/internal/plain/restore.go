@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/applysim/applysim/sim/upgrade/internal/kinds"
+	"github.com/applysim/applysim/sim/internal/object"
 )
 
 // restore stores an object that was exported from a cluster as it was there.
@@ -25,7 +25,7 @@ func (w write) restore(ctx context.Context) error {
 	}
 	// A definition may not drop a version that objects were ever stored in.
 	stored, _, _ := unstructured.NestedStringSlice(w.object.Object, "status", "storedVersions")
-	if err == nil && kinds.Of(w.object) == kinds.Definition && len(stored) > 0 {
+	if err == nil && object.KindOf(w.object) == object.CRDKind && len(stored) > 0 {
 		err = w.merge(ctx, map[string]any{"status": map[string]any{"storedVersions": stored}}, "status")
 	}
 	if err != nil || owners == nil {

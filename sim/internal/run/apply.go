@@ -1,0 +1,128 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+// StandsIn says whether the harness does an apply in the subject's place. It
+// does so only where the apply is not the point, so that its work earns no pass.
+func StandsIn(who subject.Subject, story *scenario.Scenario, step scenario.Step) bool {
+	apply := step.Apply
+	return who.Applier == nil && apply != nil && step.Expect == nil &&
+		!apply.Prune && !apply.DryRun && !apply.CreateNamespace && apply.OnImmutable != scenario.Recreate &&
+		slices.ContainsFunc(story.Steps, func(other scenario.Step) bool { return other.Wait != nil })
+}
+
+func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
+	if StandsIn(r.options.Subject, r.scenario, step) {
+		return r.applyInSubjectsPlace(ctx)
+	}
+	request, err := r.applyRequest(ctx, step.Apply)
+	if err != nil {
+		return err
+	}
+	// Atomic, because a subject that was given up on may still return.
+	var lastClaims atomic.Pointer[[]subject.Claim]
+	err = r.callSubject(ctx, call{run: func(ctx context.Context, cluster subject.Cluster) error {
+		own := request
+		own.Cluster, own.Owner, own.Earlier = cluster, request.Owner.DeepCopy(), slices.Clone(request.Earlier)
+		for _, manifest := range step.Apply.Manifests() {
+			own.Objects = append(own.Objects, manifest.Object.DeepCopy())
+		}
+		claims, err := r.options.Subject.Applier.Apply(ctx, own)
+		if ctx.Err() == nil {
+			lastClaims.Store(&claims)
+		}
+		return err
+	}})
+	if claims := lastClaims.Load(); err == nil && claims != nil {
+		return r.recordClaims(ctx, *claims)
+	}
+	return err
+}
+
+func (r *Runner) applyRequest(ctx context.Context, step *scenario.Apply) (request subject.ApplyRequest, err error) {
+	request = subject.ApplyRequest{
+		Strategy: r.step.Strategy, FieldManager: r.options.Subject.Manager(), Inventory: r.inventory,
+		Force: step.Force, Recreate: step.OnImmutable == scenario.Recreate, AllowDataLoss: step.AllowDataLoss,
+		Prune: step.Prune, DryRun: step.DryRun, CreateNamespace: step.CreateNamespace,
+	}
+	for _, each := range r.stored {
+		if each.record != nil && each.record.Manifest != nil {
+			continue
+		}
+		if each.earlier == nil {
+			each.earlier = each.history.Stored.DeepCopy()
+		}
+		if request.Earlier = append(request.Earlier, each.earlier); step.Prune {
+			r.touch(each)
+		}
+	}
+	if request.Strategy == scenario.Reconcile {
+		request.Owner, err = r.ensureOwner(ctx)
+	}
+	return request, err
+}
+
+// ensureOwner makes the object that reconciled ones belong to. Being cluster-scoped, it can own any other.
+func (r *Runner) ensureOwner(ctx context.Context) (*unstructured.Unstructured, error) {
+	if r.owner != nil {
+		return r.owner, nil
+	}
+	client, err := dynamic.NewForConfig(r.observed)
+	if err == nil {
+		roles := schema.GroupVersionResource{Group: "rbac.authorization.k8s.io", Version: "v1", Resource: "clusterroles"}
+		owner := &unstructured.Unstructured{}
+		owner.SetGroupVersionKind(roles.GroupVersion().WithKind("ClusterRole"))
+		owner.SetName("applysim-owner")
+		if r.owner, err = client.Resource(roles).Create(ctx, owner, metav1.CreateOptions{FieldManager: "applysim"}); err == nil {
+			r.markAllStale(r.byKind[object.KindOf(owner)], nil)
+		}
+	}
+	return r.owner, err
+}
+
+func (r *Runner) applyInSubjectsPlace(ctx context.Context) error {
+	for _, manifest := range r.step.Apply.Manifests() {
+		edit := scenario.Edit{Manager: r.options.Subject.Manager(), Apply: manifest.Object.Object, Force: true}
+		refusal, err := r.send(ctx, r.find(r.identify(manifest.Ref())), edit)
+		if refusal != nil {
+			err = UnsupportedError{fmt.Errorf("%s has no applier, and a plain apply of %s is refused: %s", r.options.Subject.Name, manifest.Ref(), refusal.Message)}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordClaims takes objects as a subject names them: perhaps without a version, or with the default namespace for a kind that nobody knows.
+func (r *Runner) recordClaims(ctx context.Context, claims []subject.Claim) error {
+	r.step.Call.Claims = make(map[object.ID]scenario.Outcome, len(claims))
+	for _, claim := range claims {
+		ref := claim.Object
+		if unplaced := (object.ID{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}); r.find(unplaced) != nil && ref.Namespace == scenario.DefaultNamespace {
+			ref.Namespace = ""
+		}
+		ref.Version = cmp.Or(ref.Version, "v1")
+		each, err := r.follow(ctx, ref, false)
+		if err != nil {
+			return err
+		}
+		r.step.Call.Claims[each.id] = claim.Outcome
+	}
+	return nil
+}

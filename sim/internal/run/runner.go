@@ -1,0 +1,217 @@
+// Package run does the steps of a scenario on one cluster: it supervises the
+// subject, keeps time and injects faults, and makes a record of each step.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/judge"
+	"github.com/applysim/applysim/sim/internal/record"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
+)
+
+// A verb does one kind of step. Each is in a file of its name.
+type verb struct {
+	do        func(*Runner, context.Context, scenario.Step) error
+	noCluster bool
+}
+
+var verbs = map[string]verb{
+	"advance": {do: (*Runner).advance},
+	"apply":   {do: (*Runner).apply},
+	"edit":    {do: (*Runner).edit},
+	"fault":   {do: (*Runner).fault},
+	"merge":   {do: (*Runner).merge, noCluster: true},
+	"pods":    {do: (*Runner).pods},
+	"status":  {do: (*Runner).status},
+	"wait":    {do: (*Runner).wait},
+}
+
+// Options say what to run a scenario against.
+type Options struct {
+	Subject  subject.Subject
+	Strategy scenario.Strategy
+	Backend  backend.Backend
+	Tier     judge.Tier
+	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
+	Reactors func(*clienttesting.Fake)
+	// StepTimeout is the real time after which the subject has hung.
+	StepTimeout time.Duration
+	// EndsAtFailure promises that nobody looks at the cluster after a step that fails.
+	EndsAtFailure bool
+}
+
+// A Runner is one scenario on one cluster. Only one goroutine may call it.
+type Runner struct {
+	scenario *scenario.Scenario
+	options  Options
+	// Secrets are the scenario's.
+	Secrets *content.Secrets
+	// inventory is empty if no step prunes.
+	inventory string
+
+	// mutex guards all below. The runner holds it except while the subject runs,
+	// when the subject's requests and pauses take it in turn.
+	mutex sync.Mutex
+
+	// These are nil until a step needs a cluster.
+	*tracker
+	cluster     backend.Cluster
+	controllers *controllers.Set
+	timeline    *timeline
+	// observed is the cluster as everyone but the controllers must write to it.
+	observed *rest.Config
+	editor   dynamic.Interface
+
+	// step is the record that is being made.
+	step  *record.Step
+	armed []record.Fault
+	owner *unstructured.Unstructured
+	// witness is set by a wait.
+	witness *witness
+	// afterFault, if set, is called when a fault has moved the cluster on.
+	afterFault func(context.Context)
+	// err is the first failure of the harness in a place that cannot return one.
+	err error
+}
+
+// An UnsupportedError is a subject's statement that it cannot do a step.
+type UnsupportedError struct{ error }
+
+// New starts no cluster until a step needs one. The caller closes the runner.
+func New(story *scenario.Scenario, options Options) *Runner {
+	r := &Runner{scenario: story, options: options, Secrets: secretsOf(story)}
+	if slices.ContainsFunc(story.Steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Prune }) {
+		r.inventory = subject.Inventory
+	}
+	r.mutex.Lock()
+	return r
+}
+
+// Close gives the cluster back.
+func (r *Runner) Close() error {
+	r.mutex.Unlock()
+	if r.cluster == nil {
+		return nil
+	}
+	return r.cluster.Close()
+}
+
+// Config leads to the cluster past the journal and the controllers. It is nil if no step has needed one.
+func (r *Runner) Config() *rest.Config {
+	if r.cluster == nil {
+		return nil
+	}
+	config := r.cluster.Config()
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	return config
+}
+
+func (r *Runner) start(ctx context.Context) (err error) {
+	r.timeline = &timeline{}
+	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline}); err != nil {
+		return fmt.Errorf("starting a cluster: %w", err)
+	}
+	if r.tracker, err = newTracker(r.Config(), r.scenario); err != nil {
+		return err
+	}
+	if r.controllers, err = controllers.New(r.watchControllers(r.Config()), r.timeline); err != nil {
+		return err
+	}
+	r.timeline.controllers, r.observed = r.controllers, r.controllers.Observe(r.Config())
+	r.editor, err = r.newEditor()
+	return err
+}
+
+// Play does the step with the given index, and has it judged. An apply that calls for it is done a second
+// time. An error is the harness's own, or an UnsupportedError; the record then holds what there is.
+func (r *Runner) Play(ctx context.Context, index int) (step *record.Step, verdict judge.Verdict, err error) {
+	step = r.newRecord(index)
+	if verdict, err = r.play(ctx, step); err == nil && verdict.Repeat {
+		again := r.newRecord(index)
+		again.IsRepeat, again.Expect = true, nil
+		var repeated judge.Verdict
+		repeated, err = r.play(ctx, again)
+		verdict.Add(repeated.Mismatches...)
+		step.Applies = append(step.Applies, again.Applies...)
+	}
+	if err == nil && index == len(r.scenario.Steps)-1 && len(verdict.Mismatches) == 0 && r.timeline != nil {
+		verdict.Add(judge.Overdue(r.timeline.overdue())...)
+	}
+	return step, verdict, err
+}
+
+func (r *Runner) newRecord(index int) *record.Step {
+	return &record.Step{
+		Step: r.scenario.Steps[index], Scenario: r.scenario, Subject: r.options.Subject, Strategy: r.options.Strategy, Secrets: r.Secrets,
+		Named: map[string]*record.Object{}, Expected: map[string]record.State{}, DryRuns: map[record.DryRun]record.Answer{},
+	}
+}
+
+func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Verdict, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the harness panicked: %v\n%s", value, debug.Stack())
+		}
+	}()
+	r.step, r.witness, r.afterFault, r.err = step, nil, nil, nil
+	if err := cmp.Or(r.do(ctx, step), r.err); err != nil {
+		return verdict, err
+	}
+	// The judge asks for no more dry runs than it needs, so one answer may lead to another question.
+	for verdict = judge.Step(step, r.options.Tier); len(verdict.Unanswered) > 0; verdict = judge.Step(step, r.options.Tier) {
+		for _, question := range verdict.Unanswered {
+			if step.DryRuns[question], err = r.dryRun(ctx, question); err != nil {
+				return verdict, err
+			}
+		}
+	}
+	for _, each := range verdict.Objects {
+		r.remember(each.ID, each.Next)
+	}
+	return verdict, verdict.Err
+}
+
+func (r *Runner) do(ctx context.Context, step *record.Step) error {
+	verb, known := verbs[step.Verb()]
+	switch {
+	case !known:
+		return fmt.Errorf("there is no way to do the step %q", step.Verb())
+	case verb.noCluster:
+		return verb.do(r, ctx, step.Step)
+	case r.cluster == nil:
+		if err := r.start(ctx); err != nil {
+			return err
+		}
+	}
+	r.begin(step)
+	if err := r.followNamed(ctx); err != nil {
+		return err
+	}
+	if err := verb.do(r, ctx, step.Step); err != nil {
+		return err
+	}
+	if err := r.timeline.advance(ctx, 0); err != nil {
+		return err
+	}
+	return errors.Join(r.finish(ctx), r.seeThrough(ctx))
+}
+
+// fail holds on to the harness's first failure, for the step to return.
+func (r *Runner) fail(err error) { r.err = cmp.Or(r.err, err) }
