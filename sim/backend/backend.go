@@ -28,7 +28,8 @@ type Backend interface {
 type Options struct {
 	// Clock stamps objects on a backend that can be told the time. Nil means
 	// the wall clock, which is also all that envtest knows.
-	Clock clock.PassiveClock
+	Clock  clock.PassiveClock
+	Server Server
 }
 
 // A Cluster is an API server with no controllers.

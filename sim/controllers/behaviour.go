@@ -18,12 +18,12 @@ func (r Ref) String() string {
 // once and stops at once; if its restart policy lets it end, it succeeds at once.
 type PodBehaviour struct {
 	// ReadyAfter is the time from a pod's creation until it runs and is ready.
-	// For a claim or a LoadBalancer Service it delays the binding or the address.
+	// For a claim, a LoadBalancer Service or an Ingress it delays the binding or the address.
 	ReadyAfter time.Duration
 	// Stuck keeps a pod from ever being ready, for a reason such as
 	// ImagePullBackOff, CrashLoopBackOff, Unschedulable, or ContainersNotReady
-	// for one that runs and fails its readiness probe. For a claim or a
-	// LoadBalancer Service it prevents the binding or the address.
+	// for one that runs and fails its readiness probe. For a claim, a
+	// LoadBalancer Service or an Ingress it prevents the binding or the address.
 	Stuck string
 	// ControllerLag is how long the workload's controller ignores each new
 	// generation, leaving the old status in place.
@@ -34,6 +34,7 @@ type PodBehaviour struct {
 	// a pod whose restart policy is Always or OnFailure crashes after RunFor.
 	ExitCode int32
 	// TerminateAfter is how long a deleted pod takes to stop, up to its grace period.
+	// It stays ready meanwhile.
 	TerminateAfter time.Duration
 }
 
@@ -71,4 +72,7 @@ type Truth struct {
 	Desired, Total, Updated, Ready int
 	// Workload is whether the object runs pods, so that the counts mean something.
 	Workload bool
+	// Finished is Ready or Failed for a Job that ended so and is being deleted, or
+	// is gone, because its time to live ran out.
+	Finished State
 }

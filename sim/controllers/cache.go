@@ -36,6 +36,9 @@ type entry struct {
 
 	life   *podLife
 	ledger *jobLedger
+	scaler *scaler
+	// evictedAt is when a budget was first seen to name each pod as disrupted.
+	evictedAt map[string]time.Time
 	// balancedSince is when a Service became a LoadBalancer.
 	balancedSince time.Time
 	// complete is set on a namespace all of whose content the cache holds.
@@ -97,6 +100,10 @@ func (s *Set) remember(r *resource, obj metav1.Object, at time.Time) *entry {
 	var old metav1.Object
 	if e == nil {
 		e = s.cache.admit(r, ref, obj, at)
+		delete(s.expired, ref)
+		if r == nodes {
+			delete(s.deletedNodes, ref.Name)
+		}
 		// Watches may trail the server, and leave events out.
 		e.complete = !deleting(obj) && !s.watching
 	} else {
@@ -158,6 +165,9 @@ func (s *Set) forget(e *entry) {
 	s.cache.byNamespace.file(e.ref.Namespace, e, false)
 	s.visit(s.cache.dependents[uid])
 	s.wakeAwaiting(e.ref)
+	if e.resource == nodes {
+		s.deletedNodes[e.ref.Name] = true
+	}
 	if crd, ok := e.obj.(*definition); ok {
 		s.forgetInstances(crd)
 	}

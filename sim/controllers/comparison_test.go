@@ -3,67 +3,60 @@ package controllers_test
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"path/filepath"
+	"regexp"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/envtest"
 )
 
 const (
-	// tellings allows for the real controllers racing one another, which now and then ends a story
-	// in another state. A fault of ours shows every time, since ours are deterministic.
-	tellings = 3
 	// realPatience is well above the longest real timer in a story, a Job's backoff of ten seconds.
 	realPatience = time.Minute
+	// The real controllers are at rest when their queues are empty and nothing has been written for a while.
+	// Those of Jobs, claims and autoscalers put work off for a second, which no queue shows.
+	shortRest, longRest = 200 * time.Millisecond, 1500 * time.Millisecond
 )
 
+var worksLate = regexp.MustCompile(`"kind": "(Job|PersistentVolumeClaim|HorizontalPodAutoscaler)"`)
+
 // Each story is told on three clusters. Our controllers on the memory backend must
-// match the same on envtest exactly, and the real controller manager in every settled state.
+// match the same on envtest exactly, and the real controller manager whenever that is at rest.
 var _ = Describe("Beside the real controller manager", Ordered, ContinueOnFailure, Label("envtest"), func() {
 	var theirs *rest.Config
+	var manager *controllerManager
 	var onEnvtest *world
-	var told, compared int
+	var compared int
 
 	BeforeAll(func() {
 		envtest.Require(GinkgoT(), "kube-apiserver", "etcd", "kube-controller-manager")
 		servers, err := envtest.New(envtest.Options{})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(servers.Close)
-		cluster, err := servers.Start(context.Background(), backend.Options{})
+		cluster, err := servers.Start(context.Background(), backend.Options{Server: admitting})
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(cluster.Close)
 		theirs = cluster.Config()
 		addNodes(newUser(theirs, ""))
-		startControllerManager(theirs)
-		onEnvtest = newWorld(servers)
+		newUser(theirs, "").create(externalMetrics, externalMetricsSpec)
+		manager = startControllerManager(theirs)
+		onEnvtest = newWorldOn(servers, admitting)
 		addNodes(onEnvtest.user)
 	})
 
 	AfterAll(func() { AddReportEntry("settled states compared", compared) })
 
-	for _, s := range stories {
+	for i, s := range append(stories, platformStories...) {
 		It(s.name, func() {
-			for range tellings {
-				told++
-				t := &telling{memory: inMemory(), envtest: onEnvtest, real: newUser(theirs, "")}
-				t.begin(fmt.Sprintf("story-%d", told))
-				s.tell(t)
-				if t.parted == "" {
-					compared += t.compared
-					return
-				}
-				AddReportEntry("-ours +real", t.parted)
-			}
-			Fail(fmt.Sprintf("the real controllers differed from ours in all %d tellings", tellings))
+			t := &telling{memory: withAccounts(), envtest: onEnvtest, real: newUser(theirs, ""), manager: manager}
+			t.begin(fmt.Sprintf("story-%d", i))
+			s.tell(t)
+			compared += t.compared
 		})
 	}
 })
@@ -75,40 +68,15 @@ func addNodes(u user) {
 	}
 }
 
-func startControllerManager(config *rest.Config) {
-	GinkgoHelper()
-	home := GinkgoT().TempDir()
-	kubeconfig := filepath.Join(home, "kubeconfig")
-	Expect(clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test"}},
-		CurrentContext: "test",
-	}, kubeconfig)).To(Succeed())
-	binary, err := envtest.Binary("kube-controller-manager")
-	Expect(err).NotTo(HaveOccurred())
-	ctx, stop := context.WithCancel(context.Background())
-	command := exec.CommandContext(ctx, binary, "--kubeconfig="+kubeconfig, "--bind-address=127.0.0.1", "--secure-port=0",
-		"--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000", "--pvclaimbinder-sync-period=1s",
-		"--flex-volume-plugin-dir="+home, "--controllers=deployment,replicaset,statefulset,daemonset,job,ttl-after-finished,"+
-			"garbagecollector,namespace,resourcequota,persistentvolume-binder,pvc-protection,pv-protection")
-	command.Env, command.Dir = []string{"HOME=" + home}, home
-	command.Stdout, command.Stderr = GinkgoWriter, GinkgoWriter
-	Expect(command.Start()).To(Succeed())
-	DeferCleanup(func() {
-		stop()
-		_ = command.Wait() // It reports only that it was killed.
-	})
-}
-
 // A telling is one story on all three clusters.
 type telling struct {
 	memory, envtest *world
 	real            user
 	kubelet         scriptedKubelet
 	compared        int
-	// parted is the first difference from the real controllers, after which the story goes on without them.
-	parted string
+	manager         *controllerManager
+	// moreKinds are compared besides those of every story.
+	moreKinds []string
 }
 
 func (t *telling) begin(namespace string) {
@@ -116,7 +84,7 @@ func (t *telling) begin(namespace string) {
 	t.memory.clock.SetTime(t.envtest.clock.Now())
 	t.kubelet = scriptedKubelet{user: t.real}
 	addNodes(t.memory.user)
-	t.quietly(func(u user) { u.create("Namespace/" + namespace) })
+	t.create("Namespace/" + namespace)
 }
 
 // behave holds for the story's one workload.
@@ -132,9 +100,7 @@ func (t *telling) quietly(act func(user)) {
 		act(w.user)
 		w.settle()
 	}
-	if t.parted == "" {
-		act(t.real)
-	}
+	act(t.real)
 }
 
 func (t *telling) do(act func(user)) {
@@ -187,23 +153,31 @@ func awaitNextSecond() {
 	Eventually(time.Now).Should(BeTemporally(">", time.Now().Truncate(time.Second).Add(time.Second)))
 }
 
+// compare waits until the real controllers match ours, and then requires that they come to rest there.
 func (t *telling) compare() {
 	GinkgoHelper()
-	Expect(difference(picture(t.memory.user, exactly), picture(t.envtest.user, exactly))).To(BeEmpty(), "-memory +envtest")
-	if t.parted != "" {
-		return
+	Expect(difference(picture(t.memory.user, exactly, t.moreKinds...), picture(t.envtest.user, exactly, t.moreKinds...))).To(BeEmpty(), "-memory +envtest")
+	ours, rest := picture(t.memory.user, inOutline, t.moreKinds...), shortRest
+	if worksLate.MatchString(ours) {
+		rest = longRest
 	}
-	ours, theirs := picture(t.memory.user, inOutline), ""
-	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, realPatience, true, func(context.Context) (bool, error) {
+	var last string
+	var changed time.Time
+	Eventually(func() string {
 		t.kubelet.run(t.memory.clock.Now())
-		theirs = picture(t.real, inOutline)
-		return theirs == ours, nil
-	})
-	if err != nil {
-		t.parted = difference(ours, theirs)
-		return
-	}
-	// A pod made a moment ago matches already, and must be seen to before time moves on.
-	t.kubelet.run(t.memory.clock.Now())
+		looked, idle := time.Now(), t.manager.idle()
+		var versions []string
+		theirs := picture(t.real, func(obj *unstructured.Unstructured) {
+			versions = append(versions, obj.GetResourceVersion())
+			inOutline(obj)
+		}, t.moreKinds...)
+		if now := fmt.Sprint(versions); now != last {
+			last, changed = now, time.Now()
+		}
+		if theirs == ours && (!idle || looked.Sub(changed) < rest) {
+			return "the real controllers do not come to rest"
+		}
+		return difference(ours, theirs)
+	}, realPatience, shortRest).Should(BeEmpty(), "-ours +real")
 	t.compared++
 }

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/controller"
+	"k8s.io/kubernetes/pkg/controller/daemon"
 	daemonutil "k8s.io/kubernetes/pkg/controller/daemon/util"
 	labelsutil "k8s.io/kubernetes/pkg/util/labels"
 )
@@ -96,13 +98,11 @@ func (s *Set) staffFleet(ctx context.Context, f fleet) error {
 }
 
 func newFleet(set *appsv1.DaemonSet, allNodes []*corev1.Node, all []*corev1.Pod, hash string, now time.Time) fleet {
-	spec := set.Spec.Template.Spec.DeepCopy()
-	daemonutil.AddOrUpdateDaemonPodTolerations(spec)
 	f := fleet{set: set, posts: make([]post, len(allNodes)), hash: hash, now: now}
 	byNode := make(map[string]*post, len(allNodes))
 	for i, node := range allNodes {
 		f.posts[i].node, byNode[node.Name] = node.Name, &f.posts[i]
-		f.posts[i].wanted, f.posts[i].tolerated = fit(spec, node)
+		f.posts[i].wanted, f.posts[i].tolerated = daemon.NodeShouldRunDaemonPod(logr.Discard(), asReady(node), set)
 	}
 	for _, pod := range all {
 		node, err := daemonutil.GetTargetNodeName(pod)

@@ -81,9 +81,9 @@ func (s *Set) ownerState(ctx context.Context, dependent *entry, ref metav1.Owner
 	if err != nil {
 		return ownerPresent, err
 	}
-	if r == nil {
+	if _, served := s.mapper.ByKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)); r == nil || !served {
 		s.await(dependent, definitions.ref("", ""))
-		return ownerPresent, nil
+		return ownerPresent, s.discoveryError()
 	}
 	namespace := ""
 	if r.namespaced {

@@ -85,6 +85,7 @@ func (s *Set) expireJob(ctx context.Context, e *entry, job *batchv1.Job, ending 
 	if ttl == nil || deleting(job) || s.waitUntil(e, ending.LastTransitionTime.Add(seconds(*ttl))) {
 		return nil
 	}
+	s.expired[e.ref] = s.jobTruth(e, job)
 	return s.delete(ctx, e, metav1.DeletePropagationForeground)
 }
 

@@ -40,7 +40,6 @@ const (
 	stageWaiting podStage = iota + 1
 	stageRunning
 	stageCrashed
-	stageStopping
 	stageEnded
 )
 
@@ -48,6 +47,7 @@ const (
 type podReport struct {
 	stage      podStage
 	stuck      string
+	lacks      lack
 	restarts   int32
 	exitCode   int32
 	generation int64
@@ -69,10 +69,20 @@ func (s *Set) syncPod(ctx context.Context, e *entry, pod *corev1.Pod) error {
 		return s.stopPod(ctx, e, pod)
 	case podutil.IsPodTerminal(pod):
 		return nil
-	case pod.Spec.NodeName == "":
+	}
+	if err := s.provideEphemeralClaims(ctx, pod); err != nil {
+		return err
+	}
+	if pod.Spec.NodeName == "" {
 		return s.schedule(ctx, e, pod)
 	}
 	if e.life.runsAt.IsZero() {
+		switch lacks, err := s.missingConfig(ctx, e, pod); {
+		case err != nil:
+			return err
+		case lacks != lack{}:
+			return s.reportPod(ctx, e, pod, podReport{stage: stageWaiting, stuck: lacks.reason, lacks: lacks})
+		}
 		e.life.runsAt = s.now.Add(e.life.ReadyAfter)
 	}
 	report, next := e.life.advance(pod.Spec.RestartPolicy, s.jobOf(pod) != nil, s.now)
@@ -135,11 +145,7 @@ func (s *Set) stopPod(ctx context.Context, e *entry, pod *corev1.Pod) error {
 	grace := seconds(ptr.Deref(pod.DeletionGracePeriodSeconds, 0))
 	report := e.life.reported
 	if !s.hasStopped(e) && s.waitUntil(e, e.deletedAt.Add(min(e.life.TerminateAfter, grace))) {
-		if report.stage != stageRunning {
-			return nil
-		}
-		report.stage = stageStopping
-		return s.reportPod(ctx, e, pod, report)
+		return nil // It stays ready, as a pod does until its probe fails or its containers exit.
 	}
 	if len(pod.Finalizers) > 0 && !podutil.IsPodTerminal(pod) {
 		report.stage, report.exitCode = stageEnded, terminatedExitCode

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 )
 
 // syncLoadBalancer gives a LoadBalancer Service its address. The server takes
@@ -25,7 +26,25 @@ func (s *Set) syncLoadBalancer(ctx context.Context, e *entry, service *corev1.Se
 	return s.updateStatus(ctx, service, cloudManager)
 }
 
-// heldUp reports whether [Set.SetPods] still keeps a claim or Service waiting.
+// syncIngress gives an Ingress its address. While a cluster has no IngressClass,
+// an imaginary controller serves every class.
+func (s *Set) syncIngress(ctx context.Context, e *entry, ingress *networkingv1.Ingress) error {
+	if len(ingress.Status.LoadBalancer.Ingress) > 0 || deleting(ingress) || s.heldUp(e, e.born) {
+		return nil
+	}
+	if name := ingress.Spec.IngressClassName; name != nil {
+		classes, err := everyOne[*networkingv1.IngressClass](ctx, s)
+		if err != nil || len(classes) > 0 && cached[*networkingv1.IngressClass](s, "", *name) == nil {
+			s.await(e, ingressClasses.ref("", ""))
+			return err
+		}
+	}
+	ingress = ingress.DeepCopy()
+	ingress.Status.LoadBalancer.Ingress = []networkingv1.IngressLoadBalancerIngress{{IP: address(loadBalancerAddresses, e.ref.String())}}
+	return s.updateStatus(ctx, ingress, ingressController)
+}
+
+// heldUp reports whether [Set.SetPods] still keeps a claim, Service or Ingress waiting.
 func (s *Set) heldUp(e *entry, since time.Time) bool {
 	b := s.behaviours[e.ref]
 	return b.Stuck != "" || s.waitUntil(e, since.Add(b.ReadyAfter))

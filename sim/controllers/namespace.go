@@ -11,9 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// syncNamespace empties a deleted namespace, pods first, and then lets it go.
+// syncNamespace furnishes a namespace. It empties a deleted one, pods first, and then lets it go.
 func (s *Set) syncNamespace(ctx context.Context, e *entry, ns *corev1.Namespace) error {
-	if !deleting(ns) || !slices.Contains(ns.Spec.Finalizers, corev1.FinalizerKubernetes) {
+	if !deleting(ns) {
+		return s.furnish(ctx, e)
+	}
+	if !slices.Contains(ns.Spec.Finalizers, corev1.FinalizerKubernetes) {
 		return nil
 	}
 	if err := s.takeStock(ctx, e); err != nil {

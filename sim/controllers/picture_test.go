@@ -26,30 +26,30 @@ var pictured = []string{
 }
 
 // picture gives a story's objects as text, with each reduced to what is compared.
-func picture(u user, reduce func(*unstructured.Unstructured)) string {
+func picture(u user, reduce func(*unstructured.Unstructured), moreKinds ...string) string {
 	GinkgoHelper()
 	var all []unstructured.Unstructured
 	if ns := u.get("Namespace/" + u.namespace); ns != nil {
 		all = append(all, *ns)
 	}
-	for _, kind := range pictured {
+	for _, kind := range slices.Concat(pictured, moreKinds) {
 		all = append(all, u.list(kind)...)
 	}
 	var texts []string
 	for _, obj := range all {
-		if obj.GetKind() == "PersistentVolume" && !strings.HasPrefix(obj.GetName(), u.namespace+"-") {
+		if clusterScoped[obj.GetKind()] && !strings.HasPrefix(obj.GetName()+"-", u.namespace+"-") && obj.Object["aggregationRule"] == nil {
 			continue
 		}
 		reduce(&obj)
 		text, err := json.MarshalIndent(obj.Object, "", " ")
 		Expect(err).NotTo(HaveOccurred())
-		texts = append(texts, string(text))
+		texts = append(texts, tokenVolume.ReplaceAllString(string(text), "kube-api-access"))
 	}
 	slices.Sort(texts)
 	return strings.Join(texts, "\n")
 }
 
-var serverMade = regexp.MustCompile(`^(uid|.*controller-uid|resourceVersion|creationTimestamp|deletionTimestamp|lastPhaseTransitionTime)$`)
+var serverMade = regexp.MustCompile(`^(uid|.*controller-uid|.*service-account.uid|resourceVersion|creationTimestamp|deletionTimestamp|lastPhaseTransitionTime)$`)
 
 // exactly hides only what a server makes up.
 func exactly(obj *unstructured.Unstructured) {
@@ -71,10 +71,12 @@ func exactly(obj *unstructured.Unstructured) {
 }
 
 var (
-	uuid      = regexp.MustCompile(`[0-9a-f-]{36}`)
-	placement = regexp.MustCompile(`^(nodeName|matchFields)$`)
-	timestamp = regexp.MustCompile(`Time$`)
-	podName   = regexp.MustCompile(`(pods "|pod story-\d+/)([a-z0-9-]+-)[a-z0-9]{5}\b`)
+	uuid        = regexp.MustCompile(`[0-9a-f-]{36}`)
+	tokenVolume = regexp.MustCompile(`kube-api-access-\w{5}`)
+	credential  = regexp.MustCompile(`^(ca.crt|token)$`)
+	placement   = regexp.MustCompile(`^(nodeName|matchFields)$`)
+	timestamp   = regexp.MustCompile(`Time$`)
+	podName     = regexp.MustCompile(`(pods "|pod story-\d+/)([a-z0-9-]+-)[a-z0-9]{5}\b`)
 )
 
 // inOutline also hides what varies from one real run to the next: times, generated
@@ -100,6 +102,16 @@ func inOutline(obj *unstructured.Unstructured) {
 	switch obj.GetKind() {
 	case "Deployment":
 		blurProgress(obj, status, conditions)
+	case "ConfigMap", "Secret":
+		blankOut(obj.Object, credential)
+	case "HorizontalPodAutoscaler":
+		// These speak of metrics, for which a scripted load stands in.
+		delete(status, "currentMetrics")
+		for _, item := range conditions {
+			if condition := item.(map[string]any); condition["type"] == "ScalingActive" {
+				condition["message"] = ""
+			}
+		}
 	case "PersistentVolume":
 		unstructured.RemoveNestedField(obj.Object, "spec", "claimRef", "resourceVersion")
 	case "ResourceQuota":

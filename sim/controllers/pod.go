@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/storage/ephemeral"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/controller"
 )
@@ -85,15 +86,45 @@ func (s *Set) behaviourOf(e *entry) PodBehaviour {
 	return PodBehaviour{}
 }
 
-// claimsMountedBy leaves out generic ephemeral volumes, whose claims nothing here makes.
 func claimsMountedBy(pod *corev1.Pod) []Ref {
 	var mounted []Ref
 	for _, volume := range pod.Spec.Volumes {
-		if volume.PersistentVolumeClaim != nil {
+		switch {
+		case volume.PersistentVolumeClaim != nil:
 			mounted = append(mounted, claims.ref(pod.Namespace, volume.PersistentVolumeClaim.ClaimName))
+		case volume.Ephemeral != nil:
+			mounted = append(mounted, claims.ref(pod.Namespace, ephemeral.VolumeClaimName(pod, &volume)))
 		}
 	}
 	return mounted
+}
+
+// provideEphemeralClaims makes the claims of a pod's generic ephemeral volumes.
+func (s *Set) provideEphemeralClaims(ctx context.Context, pod *corev1.Pod) error {
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Ephemeral == nil {
+			continue
+		}
+		name, template := ephemeral.VolumeClaimName(pod, &volume), volume.Ephemeral.VolumeClaimTemplate
+		if existing := cached[*corev1.PersistentVolumeClaim](s, pod.Namespace, name); existing != nil {
+			if err := ephemeral.VolumeIsForPod(pod, existing); err != nil {
+				s.await(s.entryOf(pod), claims.ref(pod.Namespace, name))
+				return &refusal{err}
+			}
+			continue
+		}
+		_, err := create(ctx, s, &corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: pod.Namespace, Name: name, Labels: template.Labels, Annotations: template.Annotations,
+				OwnerReferences: []metav1.OwnerReference{controllerRef(pod)},
+			},
+			Spec: template.Spec,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func imagesOf(pod *corev1.Pod) []string {

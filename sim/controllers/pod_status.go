@@ -48,6 +48,9 @@ func withStatus(pod *corev1.Pod, report podReport, now metav1.Time) *corev1.Pod 
 
 // initReport has init containers succeed at once, and sidecars run as long as their pod.
 func initReport(container *corev1.Container, pod podReport) podReport {
+	if pod.stage == stageWaiting && (pod.lacks != lack{}) {
+		return pod
+	}
 	if podutil.IsRestartableInitContainer(container) && pod.stage != stageEnded {
 		return podReport{stage: stageRunning}
 	}
@@ -73,16 +76,16 @@ func containerStatuses(containers []corev1.Container, old []corev1.ContainerStat
 			ended.Reason = "Completed"
 		}
 		switch report.stage {
-		case stageRunning, stageStopping:
+		case stageRunning:
 			status.State.Running = &corev1.ContainerStateRunning{StartedAt: startedAt}
-			status.Ready = report.stage == stageRunning && report.stuck == ""
+			status.Ready = report.stuck == ""
 		case stageCrashed:
 			status.State.Waiting = &corev1.ContainerStateWaiting{Reason: crashLoopBackOff, Message: "back-off restarting failed container=" + container.Name}
 			status.LastTerminationState.Terminated = ended
 		case stageEnded:
 			status.State.Terminated = ended
 		default:
-			status.State.Waiting = waitingState(container, report.stuck)
+			status.State.Waiting = waitingState(container, report)
 		}
 		status.Started = ptr.To(status.State.Running != nil)
 		statuses = append(statuses, status)
@@ -90,7 +93,8 @@ func containerStatuses(containers []corev1.Container, old []corev1.ContainerStat
 	return statuses
 }
 
-func waitingState(container *corev1.Container, stuck string) *corev1.ContainerStateWaiting {
+func waitingState(container *corev1.Container, report podReport) *corev1.ContainerStateWaiting {
+	stuck := report.stuck
 	switch stuck {
 	case "":
 		return &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
@@ -99,7 +103,7 @@ func waitingState(container *corev1.Container, stuck string) *corev1.ContainerSt
 	case "ErrImagePull":
 		return &corev1.ContainerStateWaiting{Reason: stuck, Message: fmt.Sprintf("failed to pull image %q", container.Image)}
 	}
-	return &corev1.ContainerStateWaiting{Reason: stuck}
+	return &corev1.ContainerStateWaiting{Reason: stuck, Message: report.lacks.message}
 }
 
 func setKubeletConditions(pod *corev1.Pod, report podReport, networked bool, now metav1.Time) {
@@ -120,7 +124,7 @@ func setKubeletConditions(pod *corev1.Pod, report podReport, networked bool, now
 	}
 	setPodCondition(pod, corev1.PodScheduled, true, "", "", now)
 	setPodCondition(pod, corev1.PodReadyToStartContainers, networked && report.stage != stageEnded, "", "", now)
-	setPodCondition(pod, corev1.PodInitialized, true, "", "", now)
+	setPodCondition(pod, corev1.PodInitialized, len(pod.Spec.InitContainers) == 0 || report.lacks == lack{}, "", "", now)
 	setPodCondition(pod, corev1.ContainersReady, reason == "", reason, message, now)
 	if reason == "" && !report.gatesOpen {
 		reason, message = "ReadinessGatesNotReady", "the condition of a readiness gate is not true"

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -180,6 +181,19 @@ func (s *Set) listOnce(ctx context.Context, r *resource) error {
 	err := s.fetchAll(ctx, r, "", s.now)
 	s.served.listed[r] = err == nil
 	return err
+}
+
+// lookUp gives an object of a modelled kind, or nil. It asks the server about
+// one that the cache lacks, which may be older than the controllers.
+func lookUp[T metav1.Object](ctx context.Context, s *Set, namespace, name string) (T, error) {
+	var none T
+	r := resourceOf(none)
+	if s.cache.byRef[r.ref(namespace, name)] == nil && name != "" && len(content.IsPathSegmentName(name)) == 0 {
+		if _, err := s.fetch(ctx, r, namespace, name, s.now); err != nil {
+			return none, err
+		}
+	}
+	return cached[T](s, namespace, name), nil
 }
 
 // everyOne gives all objects of a cluster-scoped kind, by name.

@@ -6,8 +6,12 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,43 +24,52 @@ type resource struct {
 	namespaced bool
 	// rank orders the queue: the lowest goes first.
 	rank int
-	// goType is set for the kinds that have a controller. Of others only metadata is kept.
+	// goType is set for the kinds whose content a controller reads. Of others only metadata is kept.
 	goType reflect.Type
 }
 
 const otherRank = 20
 
 var (
-	definitions    = modelled[definition](0, "apiextensions.k8s.io", "customresourcedefinitions", false)
-	nodes          = modelled[corev1.Node](1, "", "nodes", false)
-	storageClasses = modelled[storagev1.StorageClass](2, "storage.k8s.io", "storageclasses", false)
-	volumes        = modelled[corev1.PersistentVolume](3, "", "persistentvolumes", false)
-	claims         = modelled[corev1.PersistentVolumeClaim](4, "", "persistentvolumeclaims", true)
-	pods           = modelled[corev1.Pod](5, "", "pods", true)
-	quotas         = modelled[corev1.ResourceQuota](6, "", "resourcequotas", true)
-	revisions      = modelled[appsv1.ControllerRevision](7, "apps", "controllerrevisions", true)
-	replicaSets    = modelled[appsv1.ReplicaSet](8, "apps", "replicasets", true)
-	deployments    = modelled[appsv1.Deployment](9, "apps", "deployments", true)
-	statefulSets   = modelled[appsv1.StatefulSet](10, "apps", "statefulsets", true)
-	daemonSets     = modelled[appsv1.DaemonSet](11, "apps", "daemonsets", true)
-	jobs           = modelled[batchv1.Job](12, "batch", "jobs", true)
-	services       = modelled[corev1.Service](13, "", "services", true)
-	namespaces     = modelled[corev1.Namespace](otherRank+1, "", "namespaces", false)
+	definitions    = modelled[definition](0, "apiextensions.k8s.io/v1", "customresourcedefinitions", false)
+	nodes          = modelled[corev1.Node](1, "v1", "nodes", false)
+	storageClasses = modelled[storagev1.StorageClass](2, "storage.k8s.io/v1", "storageclasses", false)
+	volumes        = modelled[corev1.PersistentVolume](3, "v1", "persistentvolumes", false)
+	claims         = modelled[corev1.PersistentVolumeClaim](4, "v1", "persistentvolumeclaims", true)
+	pods           = modelled[corev1.Pod](5, "v1", "pods", true)
+	quotas         = modelled[corev1.ResourceQuota](6, "v1", "resourcequotas", true)
+	budgets        = modelled[policyv1.PodDisruptionBudget](6, "policy/v1", "poddisruptionbudgets", true)
+	revisions      = modelled[appsv1.ControllerRevision](7, "apps/v1", "controllerrevisions", true)
+	replicaSets    = modelled[appsv1.ReplicaSet](8, "apps/v1", "replicasets", true)
+	deployments    = modelled[appsv1.Deployment](9, "apps/v1", "deployments", true)
+	statefulSets   = modelled[appsv1.StatefulSet](10, "apps/v1", "statefulsets", true)
+	daemonSets     = modelled[appsv1.DaemonSet](11, "apps/v1", "daemonsets", true)
+	jobs           = modelled[batchv1.Job](12, "batch/v1", "jobs", true)
+	services       = modelled[corev1.Service](13, "v1", "services", true)
+	autoscalers    = modelled[autoscalingv2.HorizontalPodAutoscaler](otherRank, "autoscaling/v2", "horizontalpodautoscalers", true)
+	ingresses      = modelled[networkingv1.Ingress](otherRank, "networking.k8s.io/v1", "ingresses", true)
+	ingressClasses = modelled[networkingv1.IngressClass](otherRank, "networking.k8s.io/v1", "ingressclasses", false)
+	clusterRoles   = modelled[rbacv1.ClusterRole](otherRank, "rbac.authorization.k8s.io/v1", "clusterroles", false)
+	accounts       = modelled[corev1.ServiceAccount](otherRank, "v1", "serviceaccounts", true)
+	configMaps     = modelled[corev1.ConfigMap](otherRank, "v1", "configmaps", true)
+	secrets        = modelled[corev1.Secret](otherRank, "v1", "secrets", true)
+	namespaces     = modelled[corev1.Namespace](otherRank+1, "v1", "namespaces", false)
 
 	modelledResources = []*resource{
-		definitions, nodes, storageClasses, volumes, claims, pods, quotas, revisions,
-		replicaSets, deployments, statefulSets, daemonSets, jobs, services, namespaces,
+		definitions, nodes, storageClasses, volumes, claims, pods, quotas, budgets, revisions,
+		replicaSets, deployments, statefulSets, daemonSets, jobs, services, autoscalers,
+		ingresses, ingressClasses, clusterRoles, accounts, configMaps, secrets, namespaces,
 	}
 )
 
-func modelled[T any](rank int, group, plural string, namespaced bool) *resource {
+func modelled[T any](rank int, apiVersion, plural string, namespaced bool) *resource {
 	goType := reflect.TypeFor[T]()
 	kind := goType.Name()
 	if goType == reflect.TypeFor[definition]() {
 		kind = "CustomResourceDefinition"
 	}
 	return &resource{
-		GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural},
+		GroupVersionResource: schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural),
 		kind:                 kind, namespaced: namespaced, rank: rank, goType: goType,
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -36,14 +35,6 @@ func revisionData(template *corev1.PodTemplateSpec) ([]byte, error) {
 	}
 	fields["$patch"] = "replace"
 	return json.Marshal(map[string]any{"spec": map[string]any{"template": fields}})
-}
-
-func templateIn(revision *appsv1.ControllerRevision) (*corev1.PodTemplateSpec, error) {
-	var restored appsv1.StatefulSet
-	if err := json.Unmarshal(revision.Data.Raw, &restored); err != nil {
-		return nil, fmt.Errorf("reading ControllerRevision %s: %w", revision.Name, err)
-	}
-	return &restored.Spec.Template, nil
 }
 
 // revisionWith gives the last of the revisions that hold the data, or nil.

@@ -59,7 +59,7 @@ func (k *scriptedKubelet) tend(pod *corev1.Pod, script *scriptedPod, now time.Ti
 			script.deleted = now
 		}
 		if now.Sub(script.deleted) < script.TerminateAfter {
-			return k.report(pod, pod.Status.Phase, false, 0)
+			return nil
 		}
 		if !podutil.IsPodTerminal(pod) && len(pod.Finalizers) > 0 {
 			return k.report(pod, corev1.PodFailed, false, 143)

@@ -1,6 +1,6 @@
 // Package controllers supplies what a bare API server lacks: rollouts, a
-// scheduler and a kubelet, volumes, load balancers, garbage collection and
-// namespace deletion.
+// scheduler and a kubelet, volumes, load balancers, autoscalers, disruption
+// budgets, garbage collection and namespace deletion.
 //
 // The controllers use the ordinary API, so they work on any cluster that has
 // none of its own, and they take their time from a clock that the caller
@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -34,6 +35,10 @@ type Set struct {
 	client rest.Interface
 	clock  clock.PassiveClock
 	inbox  inbox
+	// defaultAccounts is whether each namespace gets its ServiceAccount and root certificate.
+	defaultAccounts bool
+	// aggregated is set once the built-in ClusterRoles have their rules.
+	aggregated atomic.Bool
 
 	// mu guards everything below, and is held for the whole of a Settle.
 	mu sync.Mutex
@@ -45,14 +50,30 @@ type Set struct {
 	served     served
 	behaviours map[Ref]PodBehaviour
 	scripts    map[Ref]*script
+	loads      map[Ref]int32
+	// expired holds the end of each Job whose time to live ran out, until its name is used again.
+	expired      map[Ref]Truth
+	deletedNodes map[string]bool
 	// named counts the names made from each prefix, so that none is used twice.
 	named    map[string]int
 	watching bool
 }
 
+// An Option changes the controllers that New returns.
+type Option func(*Set)
+
+// WithDefaultAccounts gives every namespace the ServiceAccount "default" and the
+// ConfigMap "kube-root-ca.crt", which pods need once ServiceAccount admission is on.
+func WithDefaultAccounts() Option {
+	return func(s *Set) {
+		s.defaultAccounts = true
+		s.notify(notice{target: target{resource: namespaces.GroupVersionResource}})
+	}
+}
+
 // New returns the controllers for the cluster that config names. It makes no
 // request and starts no goroutine. A nil clock means the wall clock.
-func New(config *rest.Config, clk clock.PassiveClock) (*Set, error) {
+func New(config *rest.Config, clk clock.PassiveClock, options ...Option) (*Set, error) {
 	if config == nil {
 		return nil, errors.New("controllers: the config is nil")
 	}
@@ -68,33 +89,50 @@ func New(config *rest.Config, clk clock.PassiveClock) (*Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("controllers: %w", err)
 	}
-	return &Set{
-		mapper:     mapper,
-		config:     config,
-		client:     client,
-		clock:      clk,
-		inbox:      inbox{bell: make(chan struct{}, 1)},
-		cache:      newCache(),
-		served:     newServed(),
-		behaviours: map[Ref]PodBehaviour{},
-		scripts:    map[Ref]*script{},
-		named:      map[string]int{},
-	}, nil
+	s := &Set{
+		mapper:       mapper,
+		config:       config,
+		client:       client,
+		clock:        clk,
+		inbox:        inbox{bell: make(chan struct{}, 1)},
+		cache:        newCache(),
+		served:       newServed(),
+		behaviours:   map[Ref]PodBehaviour{},
+		scripts:      map[Ref]*script{},
+		loads:        map[Ref]int32{},
+		expired:      map[Ref]Truth{},
+		deletedNodes: map[string]bool{},
+		named:        map[string]int{},
+	}
+	for _, option := range options {
+		option(s)
+	}
+	return s, nil
 }
 
 // SetPods says how the new pods of a workload, or a bare Pod, will behave. It
 // replaces all earlier settings for it. The object need not exist yet, and pods
 // that exist keep the behaviour that they started with.
 //
-// For a PersistentVolumeClaim or a LoadBalancer Service, ReadyAfter and Stuck
-// delay or prevent the binding or the address, if that has yet to come.
+// For a PersistentVolumeClaim, a LoadBalancer Service or an Ingress, ReadyAfter and
+// Stuck delay or prevent the binding or the address, if that has yet to come.
 func (s *Set) SetPods(of Ref, b PodBehaviour) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.behaviours[of] = b
-	if claims.holds(of) || services.holds(of) {
+	if claims.holds(of) || services.holds(of) || ingresses.holds(of) {
 		s.revisit(of)
 	}
+}
+
+// SetLoad says how many replicas it takes, from now on, to meet the targets of a
+// HorizontalPodAutoscaler, which need not exist yet. Until then it has no metrics,
+// and only keeps its workload between minReplicas and maxReplicas.
+func (s *Set) SetLoad(of Ref, replicas int32) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loads[of] = replicas
+	s.revisit(of)
 }
 
 // Settle runs the controllers until they have nothing left to do at the

@@ -7,8 +7,12 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -123,6 +127,11 @@ func (s *Set) step(ctx context.Context, e *entry) error {
 	if wanted := podsAskedFor(e.obj); wanted > maxPods && !deleting(e.obj) {
 		return fmt.Errorf("asks for %d pods: %w", wanted, ErrTooManyPods)
 	}
+	return s.sync(ctx, e)
+}
+
+// sync runs the controller of the object's own kind.
+func (s *Set) sync(ctx context.Context, e *entry) error {
 	switch obj := e.obj.(type) {
 	case *corev1.Pod:
 		return s.syncPod(ctx, e, obj)
@@ -146,8 +155,23 @@ func (s *Set) step(ctx context.Context, e *entry) error {
 		return s.syncQuota(ctx, e)
 	case *corev1.Namespace:
 		return s.syncNamespace(ctx, e, obj)
+	case *corev1.Secret:
+		return s.syncToken(ctx, e, obj)
+	case *rbacv1.ClusterRole:
+		return s.syncClusterRole(ctx, e, obj)
 	case *definition:
 		return s.followDefinition(ctx, e)
+	}
+	if s.scripts[e.ref] != nil {
+		return nil // A script may stand in for the controllers below.
+	}
+	switch obj := e.obj.(type) {
+	case *networkingv1.Ingress:
+		return s.syncIngress(ctx, e, obj)
+	case *policyv1.PodDisruptionBudget:
+		return s.syncBudget(ctx, e)
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		return s.syncAutoscaler(ctx, e, obj)
 	}
 	return nil
 }
@@ -158,6 +182,7 @@ func (s *Set) retryLater(e *entry, why error) {
 	e.refusal = why.Error()
 	s.agenda.setAlarm(e, s.now.Add(backoff(firstRetry, lastRetry, e.refusals)))
 	s.await(e, quotas.ref(e.ref.Namespace, ""))
+	s.await(e, accounts.ref(e.ref.Namespace, ""))
 	s.await(e, Ref{Kind: "LimitRange", Namespace: e.ref.Namespace})
 	s.await(e, namespaces.ref("", e.ref.Namespace))
 }

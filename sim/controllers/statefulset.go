@@ -6,26 +6,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/controller/history"
 	labelsutil "k8s.io/kubernetes/pkg/util/labels"
 	"k8s.io/utils/ptr"
 )
-
-// A roster is a StatefulSet's pods by their place in it.
-type roster struct {
-	set *appsv1.StatefulSet
-	// seats has a pod, or nil, for each replica. surplus holds the rest, highest ordinal first.
-	seats, surplus []*corev1.Pod
-	now            time.Time
-}
 
 func (s *Set) syncStatefulSet(ctx context.Context, e *entry, set *appsv1.StatefulSet) error {
 	all, err := gather(ctx, s, e, set.Spec.Selector, func(pod *corev1.Pod) bool { return ordinalOf(set, pod) >= 0 })
@@ -41,162 +30,68 @@ func (s *Set) syncStatefulSet(ctx context.Context, e *entry, set *appsv1.Statefu
 	if err != nil {
 		return err
 	}
-	current := l.latest
-	if at := slices.IndexFunc(l.all, func(r *appsv1.ControllerRevision) bool { return r.Name == set.Status.CurrentRevision }); at >= 0 {
-		current = l.all[at]
+	if len(set.Spec.VolumeClaimTemplates) > 0 {
+		s.await(e, claims.ref(set.Namespace, ""))
 	}
-	var failure error
-	if !deleting(set) {
-		failure = s.fillRoster(ctx, e, newRoster(set, all, s.now), current, l.latest)
-		// The status can wait if a pod has changed, as that brings the set back here.
-		if e.queued && failure == nil || failure != nil && !refused(failure) {
-			return failure
-		}
+	plan := s.planStatefulSet(ctx, set, all, l, nil)
+	failure := s.carryOut(ctx, e, plan)
+	// The status can wait if a pod has changed, as that brings the set back here.
+	if e.queued && failure == nil || failure != nil && !refused(failure) {
+		return failure
 	}
-	status := statefulSetStatus(set, all, current.Name, l)
-	status.AvailableReplicas = s.countAvailable(e, all, set.Spec.MinReadySeconds)
-	if !equality.Semantic.DeepEqual(status, set.Status) {
+	if failure != nil {
+		plan = s.planStatefulSet(ctx, set, all, l, failure) // The first plan's status counts on its writes.
+	}
+	s.countAvailable(e, all, set.Spec.MinReadySeconds)
+	if plan.status.CollisionCount = l.collisions; !equality.Semantic.DeepEqual(plan.status, set.Status) {
 		set = set.DeepCopy()
-		set.Status = status
+		set.Status = plan.status
 		return cmp.Or(s.updateStatus(ctx, set, controllerManager), failure)
 	}
-	used := revisionsOf(all).Insert(current.Name)
-	inUse := func(revision *appsv1.ControllerRevision) bool { return used.Has(revision.Name) }
-	return cmp.Or(s.pruneRevisions(ctx, l, *set.Spec.RevisionHistoryLimit, inUse), failure)
+	return cmp.Or(deleteAll(ctx, s, plan.unusedRevisions...), failure)
 }
 
-func (s *Set) fillRoster(ctx context.Context, e *entry, r roster, current, latest *appsv1.ControllerRevision) error {
-	if err := s.applyRetention(ctx, r); err != nil {
+// carryOut makes a plan's writes by ordinal, and stops at the first that fails.
+// Live pods are deleted last, since upstream gets to them only if all else went well.
+func (s *Set) carryOut(ctx context.Context, e *entry, plan *statefulSetPlan) error {
+	byOrdinal := func(a, b *corev1.Pod) int { return ordinalOf(plan.set, a) - ordinalOf(plan.set, b) }
+	slices.SortFunc(plan.written, byOrdinal)
+	slices.SortFunc(plan.doomed, func(a, b *corev1.Pod) int { return byOrdinal(b, a) })
+	if err := deleteAll(ctx, s, filter(plan.doomed, podutil.IsPodTerminal)...); err != nil {
 		return err
 	}
-	vacant, doomed := r.plan(latest.Name)
-	for _, seat := range vacant {
-		revision := latest
-		if r.heldBack(seat) {
-			revision = current
+	for _, pod := range plan.written {
+		// Whatever is in the way now, its going is the moment to try again.
+		s.await(e, pods.ref(pod.Namespace, pod.Name))
+		if err := s.saveClaims(ctx, plan, "-"+pod.Name); err != nil {
+			return err
 		}
-		if err := s.seatPod(ctx, e, r.set, firstOrdinal(r.set)+seat, revision); err != nil {
+		if err := save(ctx, s, pod); err != nil {
 			return err
 		}
 	}
-	return deleteAll(ctx, s, doomed...)
-}
-
-func (s *Set) seatPod(ctx context.Context, e *entry, set *appsv1.StatefulSet, ordinal int, revision *appsv1.ControllerRevision) error {
-	template, err := templateIn(revision)
-	if err != nil {
+	if err := cmp.Or(s.saveClaims(ctx, plan, ""), plan.obstacle); err != nil {
 		return err
 	}
-	pod := newPod(set, template)
-	pod.Name = set.Name + "-" + strconv.Itoa(ordinal)
-	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, set.Spec.ServiceName
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.StatefulSetPodNameLabel, pod.Name)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.PodIndexLabel, strconv.Itoa(ordinal))
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, appsv1.StatefulSetRevisionLabel, revision.Name)
-	mountClaims(set, pod)
-	// Whatever is in the way now, its going is the moment to try again.
-	s.await(e, pods.ref(pod.Namespace, pod.Name))
-	if err := s.provideClaims(ctx, e, set, pod.Name); err != nil {
-		return err
-	}
-	_, err = create(ctx, s, pod)
-	return err
+	return deleteAll(ctx, s, plan.doomed...)
 }
 
-func newRoster(set *appsv1.StatefulSet, all []*corev1.Pod, now time.Time) roster {
-	r := roster{set: set, seats: make([]*corev1.Pod, *set.Spec.Replicas), now: now}
-	for _, pod := range all {
-		if seat := ordinalOf(set, pod) - firstOrdinal(set); seat >= 0 && seat < len(r.seats) {
-			r.seats[seat] = pod
-		} else {
-			r.surplus = append(r.surplus, pod)
+// saveClaims writes those of a plan's claims whose names have the suffix.
+func (s *Set) saveClaims(ctx context.Context, plan *statefulSetPlan, suffix string) error {
+	var names []string
+	for name := range plan.claims {
+		if strings.HasSuffix(name, suffix) {
+			names = append(names, name)
 		}
 	}
-	slices.SortFunc(r.surplus, func(a, b *corev1.Pod) int { return ordinalOf(set, b) - ordinalOf(set, a) })
-	return r
-}
-
-// plan gives the seats to fill and the pods to delete now. An ordered set makes
-// one change at a time, and none while a pod before it is unwell.
-func (r roster) plan(latest string) (vacant []int, doomed []*corev1.Pod) {
-	ordered := r.set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-	for seat, pod := range r.seats {
-		if pod == nil {
-			vacant = append(vacant, seat)
-		} else if podutil.IsPodTerminal(pod) {
-			doomed = append(doomed, pod)
+	slices.Sort(names)
+	for _, name := range names {
+		if err := save(ctx, s, plan.claims[name]); err != nil {
+			return err
 		}
-		if ordered && !r.well(pod) {
-			return vacant, doomed
-		}
+		delete(plan.claims, name)
 	}
-	if ordered && len(r.surplus) > 0 {
-		last := r.surplus[0]
-		if r.well(last) || !slices.ContainsFunc(r.surplus[1:], func(pod *corev1.Pod) bool { return !r.well(pod) }) {
-			return nil, []*corev1.Pod{last}
-		}
-		return nil, nil
-	}
-	return vacant, slices.Concat(doomed, r.surplus, r.outdated(latest))
-}
-
-// outdated gives the pods that a rolling update may replace now.
-func (r roster) outdated(latest string) []*corev1.Pod {
-	strategy := r.set.Spec.UpdateStrategy
-	if strategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
-		return nil
-	}
-	budget := 1
-	if strategy.RollingUpdate != nil && strategy.RollingUpdate.MaxUnavailable != nil {
-		allowed, _ := intstr.GetScaledValueFromIntOrPercent(strategy.RollingUpdate.MaxUnavailable, len(r.seats), false)
-		budget = max(budget, allowed)
-	}
-	budget -= len(r.seats) - int(count(r.seats, r.well))
-	var doomed []*corev1.Pod
-	for seat, pod := range slices.Backward(r.seats) {
-		switch {
-		case seat < partitionOf(r.set) || pod == nil || revisionOf(pod) == latest:
-		case !r.well(pod):
-			doomed = append(doomed, pod)
-		case budget > 0:
-			doomed, budget = append(doomed, pod), budget-1
-		}
-	}
-	return doomed
-}
-
-func (r roster) well(pod *corev1.Pod) bool {
-	return pod != nil && !deleting(pod) && !podutil.IsPodTerminal(pod) && available(pod, r.set.Spec.MinReadySeconds, r.now)
-}
-
-// heldBack reports whether a pod made for the seat gets the current revision and not the latest.
-func (r roster) heldBack(seat int) bool {
-	strategy := r.set.Spec.UpdateStrategy
-	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate == nil {
-		return seat < int(count(r.seats, func(pod *corev1.Pod) bool {
-			return pod != nil && !deleting(pod) && revisionOf(pod) == r.set.Status.CurrentRevision
-		}))
-	}
-	return seat < partitionOf(r.set)
-}
-
-func statefulSetStatus(set *appsv1.StatefulSet, all []*corev1.Pod, current string, l lineage) appsv1.StatefulSetStatus {
-	running := func(revision string) int32 {
-		return count(all, func(pod *corev1.Pod) bool { return !deleting(pod) && revisionOf(pod) == revision })
-	}
-	status := appsv1.StatefulSetStatus{
-		ObservedGeneration: set.Generation,
-		Replicas:           int32(len(all)),
-		ReadyReplicas:      count(all, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning && podutil.IsPodReady(pod) }),
-		CurrentRevision:    current, CurrentReplicas: running(current),
-		UpdateRevision: l.latest.Name, UpdatedReplicas: running(l.latest.Name),
-		CollisionCount: l.collisions,
-		Conditions:     set.Status.Conditions,
-	}
-	if wanted := *set.Spec.Replicas; status.Replicas == wanted && status.ReadyReplicas == wanted && status.UpdatedReplicas == wanted {
-		status.CurrentRevision, status.CurrentReplicas = status.UpdateRevision, wanted
-	}
-	return status
+	return nil
 }
 
 // ordinalOf is negative for a pod whose name is not one of the set's.

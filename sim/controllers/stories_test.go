@@ -31,10 +31,12 @@ func (t *telling) update(name string, b behaviour, overlays ...string) {
 	t.patch(name, release(2))
 }
 
-var stories = []struct {
+type story struct {
 	name string
 	tell func(*telling)
-}{
+}
+
+var stories = []story{
 	{"a Deployment starts, updates, rolls back and is deleted", func(t *telling) {
 		t.behave(web, slow)
 		t.create(web, "metadata: {annotations: {team: shop}}", release(1))

@@ -1,6 +1,7 @@
 package controllers_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -13,7 +14,9 @@ import (
 	"github.com/go-logr/logr"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,6 +36,7 @@ import (
 func TestControllers(t *testing.T) {
 	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
+	format.MaxLength = 0 // A difference is no use cut short.
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(20 * time.Millisecond)
 	RunSpecs(t, "controllers")
@@ -68,7 +72,7 @@ func (u user) ref(name string) controllers.Ref {
 
 func (u user) blank(name string) *unstructured.Unstructured {
 	ref, obj := u.ref(name), &unstructured.Unstructured{}
-	obj.SetGroupVersionKind(schema.GroupVersionKind{Group: ref.Group, Version: "v1", Kind: ref.Kind})
+	obj.SetGroupVersionKind(schema.GroupVersionKind{Group: ref.Group, Version: cmp.Or(versions[ref.Kind], "v1"), Kind: ref.Kind})
 	obj.SetNamespace(ref.Namespace)
 	obj.SetName(ref.Name)
 	return obj
@@ -128,9 +132,14 @@ func (u user) field(name, path string) any {
 func (u user) list(kind string) []unstructured.Unstructured {
 	GinkgoHelper()
 	var list unstructured.UnstructuredList
-	list.SetGroupVersionKind(schema.GroupVersionKind{Group: groups[kind], Version: "v1", Kind: kind + "List"})
+	list.SetGroupVersionKind(schema.GroupVersionKind{Group: groups[kind], Version: cmp.Or(versions[kind], "v1"), Kind: kind + "List"})
 	Expect(u.List(u.ctx, &list, client.InNamespace(u.namespace))).To(Succeed())
 	return list.Items
+}
+
+func (u user) evict(pod string) error {
+	named := metav1.ObjectMeta{Namespace: u.namespace, Name: pod}
+	return u.SubResource("eviction").Create(u.ctx, &corev1.Pod{ObjectMeta: named}, &policyv1.Eviction{ObjectMeta: named})
 }
 
 func (u user) pods() []corev1.Pod {
@@ -185,10 +194,26 @@ func inMemory() *world {
 	return newWorld(b)
 }
 
-func newWorld(b backend.Backend) *world {
+// withAccounts is inMemory with ServiceAccount admission on.
+func withAccounts() *world {
 	GinkgoHelper()
+	b := memory.New()
+	DeferCleanup(b.Close)
+	return newWorldOn(b, admitting)
+}
+
+var admitting = backend.Server{ServiceAccountAdmission: true}
+
+func newWorld(b backend.Backend) *world { return newWorldOn(b, backend.Server{}) }
+
+func newWorldOn(b backend.Backend, server backend.Server) *world {
+	GinkgoHelper()
+	var options []controllers.Option
+	if server.ServiceAccountAdmission {
+		options = append(options, controllers.WithDefaultAccounts())
+	}
 	w := &world{clock: testingclock.NewFakeClock(epoch)}
-	cluster, err := b.Start(context.Background(), backend.Options{Clock: w.clock})
+	cluster, err := b.Start(context.Background(), backend.Options{Clock: w.clock, Server: server})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(cluster.Close)
 	w.direct = cluster.Config()
@@ -201,7 +226,7 @@ func newWorld(b backend.Backend) *world {
 			return next.RoundTrip(r)
 		})
 	})
-	w.set, err = controllers.New(config, w.clock)
+	w.set, err = controllers.New(config, w.clock, options...)
 	Expect(err).NotTo(HaveOccurred())
 	w.user = newUser(w.set.Observe(w.direct), metav1.NamespaceDefault)
 	return w

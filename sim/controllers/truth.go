@@ -3,24 +3,22 @@ package controllers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 )
 
-// ErrNotModelled means that an object runs pods in a real cluster, and has no controller here.
-var ErrNotModelled = errors.New("no controller is simulated for this kind")
-
 // Truth settles, and then says what is really so about an object: from its pods
 // and the set's own knowledge, and not from a status that may be stale. An object
 // with no notion of readiness is [Ready] once it exists, and any object that is
-// being deleted is [Progressing] until it is [Absent].
+// being deleted is [Progressing] until it is [Absent]. The error is a [*Gap] if
+// the answer rests on a controller that is not simulated.
 func (s *Set) Truth(ctx context.Context, of Ref) (Truth, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -29,6 +27,9 @@ func (s *Set) Truth(ctx context.Context, of Ref) (Truth, error) {
 		return Truth{}, err
 	}
 	if e == nil {
+		if end, expired := s.expired[of]; expired {
+			return Truth{State: Absent, Finished: end.State, Reason: strings.TrimSuffix("ended, and its time to live ran out: "+end.Reason, ": ")}, nil
+		}
 		return Truth{State: Absent, Reason: "does not exist"}, nil
 	}
 	truth, err := s.truthOf(ctx, e)
@@ -38,6 +39,7 @@ func (s *Set) Truth(ctx context.Context, of Ref) (Truth, error) {
 	switch {
 	case deleting(e.obj):
 		truth.State, truth.Reason = Progressing, "is being deleted"
+		truth.Finished = s.expired[e.ref].State
 		if finalizers := e.obj.GetFinalizers(); len(finalizers) > 0 {
 			truth.Reason += ", held by " + strings.Join(finalizers, ", ")
 		}
@@ -86,6 +88,9 @@ func (s *Set) truthOf(ctx context.Context, e *entry) (Truth, error) {
 	if sc := s.scripts[e.ref]; sc != nil {
 		return Truth{State: cmp.Or(sc.state, Progressing), Reason: "so says its script"}, nil
 	}
+	if gap := s.readinessGap(e); gap != nil {
+		return Truth{}, gap
+	}
 	switch obj := e.obj.(type) {
 	case *appsv1.Deployment:
 		return s.deploymentTruth(e, obj), nil
@@ -99,7 +104,7 @@ func (s *Set) truthOf(ctx context.Context, e *entry) (Truth, error) {
 	case *batchv1.Job:
 		return s.jobTruth(e, obj), nil
 	case *corev1.Pod:
-		return podTruth(obj), nil
+		return podTruth(obj, s.whyUnready(obj)), nil
 	case *corev1.PersistentVolumeClaim:
 		if obj.Status.Phase == corev1.ClaimLost {
 			return Truth{State: Failed, Reason: "has lost its volume"}, nil
@@ -108,14 +113,13 @@ func (s *Set) truthOf(ctx context.Context, e *entry) (Truth, error) {
 	case *corev1.Service:
 		waits := obj.Spec.Type == corev1.ServiceTypeLoadBalancer && len(obj.Status.LoadBalancer.Ingress) == 0
 		return readyIf(!waits, cmp.Or(s.behaviours[e.ref].Stuck, "has no address")), nil
+	case *networkingv1.Ingress:
+		return readyIf(len(obj.Status.LoadBalancer.Ingress) > 0, cmp.Or(s.behaviours[e.ref].Stuck, "has no address")), nil
 	case *definition:
 		if clash := obj.nameClash(); clash != nil {
 			return Truth{State: Failed, Reason: clash.Reason + ": " + clash.Message}, nil
 		}
 		return readyIf(obj.established(), "is not established"), nil
-	}
-	if e.ref.Group == "" && e.ref.Kind == "ReplicationController" {
-		return Truth{}, ErrNotModelled
 	}
 	return Truth{State: Ready}, nil
 }
@@ -127,11 +131,11 @@ func readyIf(ready bool, otherwise string) Truth {
 	return Truth{State: Progressing, Reason: otherwise}
 }
 
-func podTruth(pod *corev1.Pod) Truth {
+func podTruth(pod *corev1.Pod, whyUnready string) Truth {
 	if pod.Status.Phase == corev1.PodFailed {
-		return Truth{State: Failed, Reason: podReason(pod)}
+		return Truth{State: Failed, Reason: whyUnready}
 	}
-	return readyIf(pod.Status.Phase == corev1.PodSucceeded || podutil.IsPodReady(pod), podReason(pod))
+	return readyIf(pod.Status.Phase == corev1.PodSucceeded || podutil.IsPodReady(pod), whyUnready)
 }
 
 // podReason says why a pod is not ready.

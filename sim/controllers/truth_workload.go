@@ -40,9 +40,17 @@ func (s *Set) census(desired int32, all []*corev1.Pod, updated func(*corev1.Pod)
 		}
 	}
 	if unready != nil {
-		c.blocker = fmt.Sprintf("pod %s: %s", unready.Name, podReason(unready))
+		c.blocker = fmt.Sprintf("pod %s: %s", unready.Name, s.whyUnready(unready))
 	}
 	return c
+}
+
+// whyUnready adds what only the kubelet knows: a pod's status does not name a volume's missing source.
+func (s *Set) whyUnready(pod *corev1.Pod) string {
+	if life := s.entryOf(pod).life; life != nil && life.reported.lacks.message != "" {
+		return podReason(pod) + ": " + life.reported.lacks.message
+	}
+	return podReason(pod)
 }
 
 // truth is Ready when there are exactly the pods desired, all available, and enough of them updated.

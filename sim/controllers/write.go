@@ -22,6 +22,8 @@ const (
 	kubelet           = "kubelet"
 	scheduler         = "kube-scheduler"
 	cloudManager      = "cloud-controller-manager"
+	roleAggregator    = "clusterrole-aggregation-controller"
+	ingressController = "ingress-controller"
 )
 
 // errStale means that a write rested on an old picture, which has since been corrected.
@@ -89,6 +91,12 @@ func create[T metav1.Object](ctx context.Context, s *Set, obj T) (T, error) {
 		// The server says the same, but only once its own cache has caught up.
 		return none, &refusal{fmt.Errorf("%w: %s", errNamespaceTerminating, ns.Name)}
 	}
+	if ns := s.cache.byRef[namespaces.ref("", obj.GetNamespace())]; r == pods && ns != nil {
+		// The namespace's own turn comes last, and admission would wait in real time for its account.
+		if err := s.furnish(ctx, ns); err != nil && !refused(err) {
+			return none, err
+		}
+	}
 	request := s.client.Post().AbsPath(r.path(obj.GetNamespace(), "", "")).Body(obj)
 	created, err := s.store(ctx, r, obj, controllerManager, request)
 	if err != nil {
@@ -106,6 +114,16 @@ func update[T metav1.Object](ctx context.Context, s *Set, obj T) (T, error) {
 		return none, err
 	}
 	return updated.(T), nil
+}
+
+// save creates an object that has never been stored, and updates any other.
+func save[T metav1.Object](ctx context.Context, s *Set, obj T) (err error) {
+	if obj.GetUID() == "" {
+		_, err = create(ctx, s, obj)
+	} else {
+		_, err = update(ctx, s, obj)
+	}
+	return err
 }
 
 func (s *Set) put(ctx context.Context, obj metav1.Object, subresource, manager string) (metav1.Object, error) {

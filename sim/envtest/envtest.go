@@ -5,7 +5,7 @@
 // used again. Clusters that are open at the same time have a server each.
 //
 // The servers listen on 127.0.0.1 and dial nothing but each other: admission
-// webhooks are stored and never called, and conversion webhooks and remote
+// webhooks are stored and named in warnings, and conversion webhooks and remote
 // APIServices are refused. USE_EXISTING_CLUSTER and KUBECONFIG have no effect.
 package envtest
 
@@ -65,7 +65,10 @@ type pool struct {
 
 func (*pool) Name() string { return "envtest" }
 
-func (p *pool) Start(ctx context.Context, _ backend.Options) (backend.Cluster, error) {
+func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
+	if err := options.Server.Check(); err != nil {
+		return nil, err
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -85,7 +88,7 @@ func (p *pool) Start(ctx context.Context, _ backend.Options) (backend.Cluster, e
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(p.life, func() { cancel(errBackendClosed) })()
-	server, err := p.cleanServer(ctx, used)
+	server, err := p.cleanServer(ctx, used, options.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -97,17 +100,18 @@ func (p *pool) Start(ctx context.Context, _ backend.Options) (backend.Cluster, e
 }
 
 // cleanServer wipes used, if there is one, and replaces it unless it is then
-// as good as new.
-func (p *pool) cleanServer(ctx context.Context, used *server) (*server, error) {
+// as good as new, and has the settings wanted.
+func (p *pool) cleanServer(ctx context.Context, used *server, settings backend.Server) (*server, error) {
 	if used != nil {
-		if used.wipe(ctx) == nil {
+		if used.settings.Equal(settings) && used.wipe(ctx) == nil {
+			used.hasWebhooks.Store(false)
 			return used, nil
 		}
 		if err := used.stop(); err != nil {
 			return nil, err
 		}
 	}
-	return startServer(ctx, p.options)
+	return startServer(ctx, p.options, settings)
 }
 
 func (p *pool) Close() error {

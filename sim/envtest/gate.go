@@ -54,7 +54,7 @@ func (t *gatedTransport) RoundTrip(request *http.Request) (*http.Response, error
 	if lingersAt(request.URL.Path) {
 		t.server.tainted.Store(true)
 	}
-	return sendUnlessRemote(t.next, request)
+	return t.server.sendAndWarn(t.next, request)
 }
 
 func (t *gatedTransport) read(request *http.Request) (*http.Response, error) {

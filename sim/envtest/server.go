@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/applysim/applysim/sim/backend"
 )
 
 const (
@@ -45,6 +47,7 @@ egressSelections:
 // It drives envtest's ControlPlane rather than its Environment, which obeys
 // USE_EXISTING_CLUSTER and writes to the user's controller-runtime logger.
 type server struct {
+	settings  backend.Server
 	directory string
 	plane     *envtest.ControlPlane
 	config    *rest.Config
@@ -54,15 +57,17 @@ type server struct {
 	pristine  snapshot
 	// tainted is set once the server holds state that a wipe cannot reach.
 	tainted atomic.Bool
+	// hasWebhooks is set once the present cluster may hold a webhook configuration.
+	hasWebhooks atomic.Bool
 }
 
-func startServer(ctx context.Context, options Options) (*server, error) {
+func startServer(ctx context.Context, options Options, settings backend.Server) (*server, error) {
 	var err error
 	for range startAttempts {
 		if ctx.Err() != nil {
 			break
 		}
-		s := &server{}
+		s := &server{settings: settings}
 		if err = s.start(ctx, options); err == nil {
 			return s, nil
 		}
@@ -99,13 +104,7 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 			StartTimeout: startTimeout, StopTimeout: killAfter, Out: apiLog, Err: apiLog,
 		},
 	}
-	s.plane.APIServer.Configure().
-		Set("bind-address", "127.0.0.1").
-		Set("advertise-address", "127.0.0.1").
-		// Endpoints may not hold a loopback address.
-		Set("endpoint-reconciler-type", "none").
-		Set("egress-selector-config-file", egress).
-		Append("disable-admission-plugins", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+	s.configure(egress)
 	if err := s.plane.Start(); err != nil {
 		return fmt.Errorf("%w%s", err, cmp.Or(apiLog.tail(apiServerName), etcdLog.tail(etcdName)))
 	}
@@ -114,6 +113,30 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	}
 	s.pristine, err = s.awaitBootstrap(ctx)
 	return err
+}
+
+func (s *server) configure(egress string) {
+	disabled := []string{"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"}
+	if !s.settings.ServiceAccountAdmission {
+		disabled = append(disabled, "ServiceAccount")
+	}
+	var ranges []string
+	for _, serviceRange := range s.settings.Ranges() {
+		ranges = append(ranges, serviceRange.String())
+	}
+	// The server wants its own address in the family of the first range. It listens on IPv4 all the same.
+	advertised := "127.0.0.1"
+	if s.settings.Ranges()[0].Addr().Is6() {
+		advertised = "::1"
+	}
+	s.plane.APIServer.Configure().
+		Set("bind-address", "127.0.0.1").
+		Set("advertise-address", advertised).
+		// Endpoints may not hold a loopback address.
+		Set("endpoint-reconciler-type", "none").
+		Set("egress-selector-config-file", egress).
+		Set("service-cluster-ip-range", strings.Join(ranges, ",")).
+		Set("disable-admission-plugins", disabled...)
 }
 
 func (s *server) connect() error {

@@ -49,6 +49,7 @@ var lingering = []string{
 // informers to the path of their group.
 var informed = map[string]string{
 	"namespaces":          "/api/v1",
+	"serviceaccounts":     "/api/v1",
 	"storageclasses":      "/apis/storage.k8s.io/v1",
 	"priorityclasses":     "/apis/scheduling.k8s.io/v1",
 	"ingressclasses":      "/apis/networking.k8s.io/v1",

@@ -8,6 +8,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -32,7 +33,7 @@ type memoryBackend struct {
 func (*memoryBackend) Name() string { return "memory" }
 
 func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), options.Server.Check()); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()
@@ -40,7 +41,7 @@ func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (bac
 	if b.open == nil {
 		return nil, errors.New("the memory backend is closed")
 	}
-	c := &cluster{backend: b, server: server.New(options.Clock)}
+	c := &cluster{backend: b, server: server.New(options)}
 	b.open[c] = struct{}{}
 	return c, nil
 }

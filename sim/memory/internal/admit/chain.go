@@ -1,5 +1,5 @@
-// Package admit is one cluster's admission chain: the plugins that envtest
-// has on, in kube-apiserver's order, with no goroutine and no cache lag.
+// Package admit is one cluster's admission chain: kube-apiserver's default
+// plugins in its order, with no goroutine and no cache lag.
 package admit
 
 import (
@@ -13,6 +13,9 @@ import (
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/admission/initializer"
 	"k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
+	"k8s.io/apiserver/pkg/admission/plugin/resourcequota"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/kubernetes/plugin/pkg/admission/certificates/approval"
@@ -30,6 +33,7 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/admission/runtimeclass"
 	"k8s.io/kubernetes/plugin/pkg/admission/scheduling/podgroupprotection"
 	"k8s.io/kubernetes/plugin/pkg/admission/security/podsecurity"
+	"k8s.io/kubernetes/plugin/pkg/admission/serviceaccount"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/persistentvolume/resize"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageclass/setdefault"
 	"k8s.io/kubernetes/plugin/pkg/admission/storage/storageobjectinuseprotection"
@@ -55,6 +59,7 @@ var upstream = []struct {
 }{
 	{lifecycle.PluginName, lifecycle.Register},
 	{limitranger.PluginName, limitranger.Register},
+	{serviceaccount.PluginName, serviceaccount.Register},
 	{nodetaint.PluginName, nodetaint.Register},
 	{podsecurity.PluginName, podsecurity.Register},
 	{priority.PluginName, priority.Register},
@@ -72,6 +77,15 @@ var upstream = []struct {
 	{podtopologylabels.PluginName, podtopologylabels.Register},
 	{nodedeclaredfeatures.PluginName, nodedeclaredfeatures.Register},
 	{podresize.PluginName, podresize.Register},
+}
+
+// Plugins names the plugins that a chain can run.
+func Plugins() []string {
+	names := []string{mutating.PluginName, validating.PluginName, resourcequota.PluginName}
+	for _, plugin := range upstream {
+		names = append(names, plugin.name)
+	}
+	return names
 }
 
 var plugins = sync.OnceValue(func() *admission.Plugins {
@@ -92,9 +106,15 @@ func New(cluster Cluster, stamper *Stamper) (registry.Admitter, error) {
 	setUp := initializer.New(cluster.Client(), nil, cluster.Informers(), cluster.Authorizer(), feature.DefaultFeatureGate, registry.EffectiveVersion(), nil, nil)
 	var all []admission.Interface
 	for _, plugin := range upstream {
+		if plugin.name == serviceaccount.PluginName && !cluster.Settings().ServiceAccountAdmission {
+			continue
+		}
 		ready, err := plugins().InitPlugin(plugin.name, nil, setUp)
 		if err != nil {
 			return nil, fmt.Errorf("setting up admission: %w", err)
+		}
+		if plugin, ok := ready.(*serviceaccount.Plugin); ok {
+			ready = accounts{plugin}
 		}
 		all = append(all, ready)
 	}

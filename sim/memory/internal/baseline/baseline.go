@@ -12,7 +12,9 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -34,15 +36,28 @@ const (
 	Instant = Day + "T09:09:09Z"
 )
 
-// Objects returns, as JSON, a resource's objects in a cluster begun at start.
-func Objects(resource schema.GroupResource, start time.Time) [][]byte {
+// Objects returns, as JSON, a resource's objects in a cluster begun at start with the given service ranges.
+func Objects(resource schema.GroupResource, start time.Time, ranges []netip.Prefix) [][]byte {
 	lines, err := data.ReadFile("data/objects/" + resource.String() + ".jsonl")
 	if err != nil {
 		return nil // most resources start empty
 	}
 	lines = bytes.ReplaceAll(lines, []byte(Instant), []byte(start.UTC().Format(time.RFC3339)))
 	lines = bytes.ReplaceAll(lines, []byte(Day), []byte(start.UTC().Format(time.DateOnly)))
+	if resource.Resource == "services" || resource.Resource == "servicecidrs" || resource.Resource == "ipaddresses" {
+		lines = []byte(readdress(ranges).Replace(string(lines)))
+	}
 	return slices.Collect(bytes.Lines(lines))
+}
+
+// readdress moves the recorded range, and the kubernetes Service at its first address.
+func readdress(ranges []netip.Prefix) *strings.Replacer {
+	cidrs, _ := json.Marshal(ranges) // A prefix is text.
+	family := `"IPv4"`
+	if ranges[0].Addr().Is6() {
+		family = `"IPv6"`
+	}
+	return strings.NewReplacer(`["10.0.0.0/24"]`, string(cidrs), `"10.0.0.1"`, strconv.Quote(ranges[0].Addr().Next().String()), `"IPv4"`, family)
 }
 
 // A Version is one group version and its resources.

@@ -30,14 +30,15 @@ type addressAllocator struct {
 	ipallocator.Interface // Service storage calls nothing else
 
 	cluster Cluster
+	family  api.IPFamily
 	asking  *api.Service
 	last    netip.Addr
 }
 
-func (*addressAllocator) IPFamily() api.IPFamily          { return api.IPv4Protocol }
+func (a *addressAllocator) IPFamily() api.IPFamily        { return a.family }
 func (a *addressAllocator) DryRun() ipallocator.Interface { return dryRunAllocator{a} }
 
-// ranges returns the ready IPv4 ranges, the default one first.
+// ranges returns the ready ranges of its family, the default one first.
 func (a *addressAllocator) ranges() ([]netip.Prefix, error) {
 	all, err := a.cluster.Informers().Networking().V1().ServiceCIDRs().Lister().List(labels.Everything())
 	var prefixes []netip.Prefix
@@ -46,7 +47,7 @@ func (a *addressAllocator) ranges() ([]netip.Prefix, error) {
 			continue
 		}
 		for _, cidr := range serviceRange.Spec.CIDRs {
-			if prefix, err := netip.ParsePrefix(cidr); err == nil && prefix.Addr().Is4() {
+			if prefix, err := netip.ParsePrefix(cidr); err == nil && familyOf(prefix) == a.family {
 				at := len(prefixes)
 				if serviceRange.Name == "kubernetes" {
 					at = 0
@@ -56,6 +57,13 @@ func (a *addressAllocator) ranges() ([]netip.Prefix, error) {
 		}
 	}
 	return prefixes, err
+}
+
+func familyOf(prefix netip.Prefix) api.IPFamily {
+	if prefix.Addr().Is4() {
+		return api.IPv4Protocol
+	}
+	return api.IPv6Protocol
 }
 
 func holding(prefixes []netip.Prefix, ip net.IP) bool {
@@ -96,11 +104,12 @@ func (a *addressAllocator) AllocateNext() (net.IP, error) {
 }
 
 func broadcast(prefix netip.Prefix) netip.Addr {
-	address := prefix.Addr().As4()
-	for i, mask := range net.CIDRMask(prefix.Bits(), 32) {
+	address := prefix.Addr().AsSlice()
+	for i, mask := range net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen()) {
 		address[i] |= ^mask
 	}
-	return netip.AddrFrom4(address)
+	last, _ := netip.AddrFromSlice(address)
+	return last
 }
 
 func (a *addressAllocator) claim(ip string) error {
@@ -109,7 +118,7 @@ func (a *addressAllocator) claim(ip string) error {
 	}
 	_, err := a.cluster.Client().NetworkingV1().IPAddresses().Create(context.Background(), &networkingv1.IPAddress{
 		ObjectMeta: metav1.ObjectMeta{Name: ip, Labels: map[string]string{
-			networkingv1.LabelIPAddressFamily: string(api.IPv4Protocol),
+			networkingv1.LabelIPAddressFamily: string(a.family),
 			networkingv1.LabelManagedBy:       ipallocator.ControllerName,
 		}},
 		Spec: networkingv1.IPAddressSpec{ParentRef: &networkingv1.ParentReference{Resource: "services", Namespace: a.asking.Namespace, Name: a.asking.Name}},

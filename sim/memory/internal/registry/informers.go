@@ -37,6 +37,7 @@ var listed = map[schema.GroupResource]runtime.Object{
 	corev1.Resource("nodes"):                 &corev1.Node{},
 	corev1.Resource("pods"):                  &corev1.Pod{},
 	corev1.Resource("resourcequotas"):        &corev1.ResourceQuota{},
+	corev1.Resource("serviceaccounts"):       &corev1.ServiceAccount{},
 	networkingv1.Resource("ingressclasses"):  &networkingv1.IngressClass{},
 	networkingv1.Resource("ipaddresses"):     &networkingv1.IPAddress{},
 	networkingv1.Resource("servicecidrs"):    &networkingv1.ServiceCIDR{},

@@ -26,25 +26,33 @@ func newServiceStorage(cluster Cluster) (*serviceStorage, error) {
 	if err != nil {
 		return nil, err
 	}
-	addresses := &addressAllocator{cluster: cluster}
-	services, status, _, err := servicestore.NewREST(builtInOptions(), api.IPv4Protocol,
-		map[api.IPFamily]ipallocator.Interface{api.IPv4Protocol: addresses}, ports, nil, nil, nil)
+	ranges := cluster.Settings().Ranges()
+	allocators := map[api.IPFamily]ipallocator.Interface{}
+	for _, serviceRange := range ranges {
+		allocators[familyOf(serviceRange)] = &addressAllocator{cluster: cluster, family: familyOf(serviceRange)}
+	}
+	services, status, _, err := servicestore.NewREST(builtInOptions(), familyOf(ranges[0]), allocators, ports, nil, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	// Upstream tells only its own type of allocator which Service is asking.
 	var turn sync.Mutex
+	ask := func(service runtime.Object) {
+		for _, allocator := range allocators {
+			allocator.(*addressAllocator).asking = service.(*api.Service)
+		}
+	}
 	beginCreate, beginUpdate := services.BeginCreate, services.BeginUpdate
 	services.BeginCreate = func(ctx context.Context, service runtime.Object, options *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
 		turn.Lock()
 		defer turn.Unlock()
-		addresses.asking = service.(*api.Service)
+		ask(service)
 		return onlyOnFailure(beginCreate(ctx, service, options))
 	}
 	services.BeginUpdate = func(ctx context.Context, service, old runtime.Object, options *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
 		turn.Lock()
 		defer turn.Unlock()
-		addresses.asking = service.(*api.Service)
+		ask(service)
 		if old.(*api.Service).Spec.Type == api.ServiceTypeExternalName {
 			return onlyOnFailure(beginUpdate(ctx, service, old, options))
 		}

@@ -15,10 +15,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	podstore "k8s.io/kubernetes/pkg/registry/core/pod/storage"
+
+	"github.com/applysim/applysim/sim/backend"
 )
 
 // A Cluster is what the shared handlers need from the cluster being served.
 type Cluster interface {
+	Settings() backend.Server
 	Admission() (Admitter, error)
 	Authorizer() authorizer.Authorizer
 	RuleResolver() authorizer.RuleResolver

@@ -21,6 +21,7 @@ import (
 	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 	"k8s.io/utils/clock"
 
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/memory/internal/admit"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 	"github.com/applysim/applysim/sim/memory/internal/crd"
@@ -31,6 +32,7 @@ import (
 
 // A Server is one cluster. Its parts are built when first used.
 type Server struct {
+	settings        backend.Server
 	db              *store.DB
 	clock           clock.PassiveClock
 	base            context.Context // names this cluster to the shared handlers
@@ -49,16 +51,19 @@ type Server struct {
 	admission func() (registry.Admitter, error)
 }
 
-// New returns a new cluster's server. A nil clock means the wall clock.
-func New(virtual clock.PassiveClock) *Server {
-	s := &Server{clock: virtual, stamper: admit.NewStamper(virtual)}
+// New returns a new cluster's server.
+func New(options backend.Options) *Server {
+	virtual := options.Clock
+	s := &Server{settings: options.Server, clock: virtual, stamper: admit.NewStamper(virtual)}
 	if virtual == nil {
 		s.clock = clock.RealClock{}
 	}
 	started := s.clock.Now()
 	s.db = store.NewDB(store.Options{
 		Clock: virtual, Revision: baseline.Revision,
-		Seed: func(resource schema.GroupResource) [][]byte { return baseline.Objects(resource, started) },
+		Seed: func(resource schema.GroupResource) [][]byte {
+			return baseline.Objects(resource, started, options.Server.Ranges())
+		},
 	})
 	s.base = klog.NewContext(context.Background(), klog.Logger{}) // a server's log is no part of its user's
 	s.base = registry.NewContext(store.NewContext(s.base, s.db), registry.NewTenant(s))
@@ -89,6 +94,9 @@ func (s *Server) Close() {
 	s.itself.Close() // second, since a client's write may need it to finish
 	s.db.Close()
 }
+
+// Settings implements registry.Cluster.
+func (s *Server) Settings() backend.Server { return s.settings }
 
 // Admission implements registry.Cluster.
 func (s *Server) Admission() (registry.Admitter, error) { return s.admission() }
