@@ -54,27 +54,30 @@ func (c *Cluster) start(ctx context.Context, s settings) error {
 		s.backend = memory.New()
 		c.closers = append(c.closers, s.backend.Close)
 	}
-	if c.server, err = s.backend.Start(ctx, backend.Options{Clock: s.clock}); err != nil {
+	if c.server, err = s.backend.Start(ctx, backend.Options{Clock: s.clock, Server: s.server}); err != nil {
 		return err
 	}
 	c.closers = append(c.closers, c.server.Close)
 	if s.controllers {
-		if err := c.startControllers(context.WithoutCancel(ctx)); err != nil {
+		if err := c.startControllers(ctx, s.server); err != nil {
 			return err
 		}
 	}
 	return installCRDs(ctx, c.Config(), crds)
 }
 
-func (c *Cluster) startControllers(ctx context.Context) (err error) {
+func (c *Cluster) startControllers(ctx context.Context, server backend.Server) (err error) {
 	var now clock.PassiveClock = clock.RealClock{}
 	if c.virtual != nil {
 		now = c.virtual
 	}
-	if c.controllers, err = controllers.New(c.server.Config(), now); err != nil {
+	if c.controllers, err = controllers.New(c.server.Config(), now, controllers.ForServer(server)); err != nil {
 		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
+	if err := c.controllers.Settle(ctx); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan error, 1)
 	go func() { stopped <- c.controllers.RunObserved(ctx) }()
 	c.closers = append(c.closers, func() error {

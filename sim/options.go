@@ -16,6 +16,7 @@ type settings struct {
 	controllers bool
 	clock       Clock
 	backend     backend.Backend
+	server      backend.Server
 }
 
 // WithCRDs installs the CustomResourceDefinitions in the given files and
@@ -49,4 +50,11 @@ func WithClock(virtual Clock) Option {
 // the memory backend.
 func WithBackend(b backend.Backend) Option {
 	return func(s *settings) { s.backend = b }
+}
+
+// WithServer sets the API server's service ranges and admission. With
+// ServiceAccount admission on, the controllers give each namespace its default
+// account. The default is envtest's settings.
+func WithServer(server backend.Server) Option {
+	return func(s *settings) { s.server = server }
 }

@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/object"
 )
 
@@ -62,12 +63,13 @@ type Set struct {
 // An Option changes the controllers that New returns.
 type Option func(*Set)
 
-// WithDefaultAccounts gives every namespace the ServiceAccount "default" and the
-// ConfigMap "kube-root-ca.crt", which pods need once ServiceAccount admission is on.
-func WithDefaultAccounts() Option {
+// ForServer suits the controllers to a server's settings. With ServiceAccount admission on, every
+// namespace gets the ServiceAccount "default" and the ConfigMap "kube-root-ca.crt", which its pods then need.
+func ForServer(server backend.Server) Option {
 	return func(s *Set) {
-		s.defaultAccounts = true
-		s.notify(notice{target: target{resource: namespaces.GroupVersionResource}})
+		if s.defaultAccounts = server.ServiceAccountAdmission; s.defaultAccounts {
+			s.notify(notice{target: target{resource: namespaces.GroupVersionResource}})
+		}
 	}
 }
 

@@ -208,10 +208,6 @@ func newWorld(b backend.Backend) *world { return newWorldOn(b, backend.Server{})
 
 func newWorldOn(b backend.Backend, server backend.Server) *world {
 	GinkgoHelper()
-	var options []controllers.Option
-	if server.ServiceAccountAdmission {
-		options = append(options, controllers.WithDefaultAccounts())
-	}
 	w := &world{clock: testingclock.NewFakeClock(epoch)}
 	cluster, err := b.Start(context.Background(), backend.Options{Clock: w.clock, Server: server})
 	Expect(err).NotTo(HaveOccurred())
@@ -226,7 +222,7 @@ func newWorldOn(b backend.Backend, server backend.Server) *world {
 			return next.RoundTrip(r)
 		})
 	})
-	w.set, err = controllers.New(config, w.clock, options...)
+	w.set, err = controllers.New(config, w.clock, controllers.ForServer(server))
 	Expect(err).NotTo(HaveOccurred())
 	w.user = newUser(w.set.Observe(w.direct), metav1.NamespaceDefault)
 	return w

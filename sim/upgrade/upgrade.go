@@ -14,6 +14,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/input"
 	"github.com/applysim/applysim/sim/internal/judge"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/record"
@@ -21,7 +22,6 @@ import (
 	"github.com/applysim/applysim/sim/memory"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
-	"github.com/applysim/applysim/sim/upgrade/internal/input"
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 

@@ -21,7 +21,7 @@ import (
 
 // build does what kubectl kustomize does, once it knows that only local files are involved.
 // kustomize has no switch for that: it fetches whatever looks like an address.
-func build(folder string) ([]scenario.Manifest, error) {
+func (parse parser) build(folder string) ([]scenario.Manifest, error) {
 	files := &localFiles{FileSystem: filesys.MakeFsOnDisk(), texts: map[string][]byte{}, visited: map[string]bool{}}
 	root, err := realPath(folder)
 	if err != nil {
@@ -41,7 +41,7 @@ func build(folder string) ([]scenario.Manifest, error) {
 		cause := quotedInput.ReplaceAllString(err.Error(), "$1$2(left out)")
 		return nil, &scenario.Error{File: folder, Cause: "kustomize: " + strings.Join(strings.Fields(cause), " ")}
 	}
-	return scenario.ParseManifests(folder+" (as built)", rendered)
+	return parse(folder+" (as built)", rendered)
 }
 
 var (
