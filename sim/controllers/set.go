@@ -165,7 +165,7 @@ func (s *Set) Next() (time.Time, bool) {
 func (s *Set) revisit(ref Ref) {
 	if e := s.cache.byRef[ref]; e != nil {
 		e.notBefore = s.clock.Now()
-		s.agenda.add(e)
+		s.agenda.setAlarm(e, e.notBefore)
 		s.inbox.ring()
 	}
 }
