@@ -51,7 +51,10 @@ func (s *Set) syncClusterRole(ctx context.Context, e *entry, role *rbacv1.Cluste
 	// The real controller applies, and so comes to own the rules. The UID keeps a deleted role from being made again.
 	applied := map[string]any{
 		"apiVersion": clusterRoles.GroupVersion().String(), "kind": clusterRoles.kind,
-		"metadata": map[string]any{"name": role.Name, "uid": role.UID}, "rules": rules,
+		"metadata": map[string]any{"name": role.Name, "uid": role.UID},
+	}
+	if len(rules) > 0 {
+		applied["rules"] = rules
 	}
 	body, err := json.Marshal(applied)
 	if err != nil {
@@ -63,7 +66,7 @@ func (s *Set) syncClusterRole(ctx context.Context, e *entry, role *rbacv1.Cluste
 }
 
 func aggregatedRules(role *rbacv1.ClusterRole, all []*rbacv1.ClusterRole) ([]rbacv1.PolicyRule, error) {
-	rules := []rbacv1.PolicyRule{}
+	var rules []rbacv1.PolicyRule
 	for _, by := range role.AggregationRule.ClusterRoleSelectors {
 		selector, err := metav1.LabelSelectorAsSelector(&by)
 		if err != nil {

@@ -112,6 +112,11 @@ func inOutline(obj *unstructured.Unstructured) {
 				condition["message"] = ""
 			}
 		}
+	case "PersistentVolumeClaim":
+		// If a pod is replaced at once, the real controller may look at a stale claim, and call it unused for good.
+		for _, item := range conditions {
+			blankOut(item, regexp.MustCompile(`^(status|reason|message)$`))
+		}
 	case "PersistentVolume":
 		unstructured.RemoveNestedField(obj.Object, "spec", "claimRef", "resourceVersion")
 	case "ResourceQuota":
@@ -120,6 +125,7 @@ func inOutline(obj *unstructured.Unstructured) {
 		status["observedGeneration"] = status["observedGeneration"] == obj.GetGeneration()
 		obj.SetGeneration(0)
 	case "Pod":
+		delete(managers, "kube-scheduler/status")
 		ready := slices.ContainsFunc(conditions, func(item any) bool {
 			return item.(map[string]any)["type"] == "Ready" && item.(map[string]any)["status"] == "True"
 		})

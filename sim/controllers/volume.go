@@ -34,6 +34,9 @@ func (s *Set) syncClaim(ctx context.Context, e *entry, claim *corev1.PersistentV
 		}
 		return s.removeFinalizer(ctx, e, claimProtection)
 	}
+	if !hasFinalizer(claim, claimProtection) {
+		return s.patchMetadata(ctx, e, "finalizers", append(slices.Clone(claim.Finalizers), claimProtection))
+	}
 	inUse := slices.ContainsFunc(users, func(pod *corev1.Pod) bool { return !podutil.IsPodTerminal(pod) })
 	if err := cmp.Or(s.listOnce(ctx, volumes), s.listOnce(ctx, storageClasses)); err != nil {
 		return err
@@ -50,7 +53,7 @@ func (s *Set) syncClaim(ctx context.Context, e *entry, claim *corev1.PersistentV
 			return s.reportClaim(ctx, claim, corev1.ClaimLost, nil, inUse)
 		}
 	case volume == nil || !mayBind(volume, claim) || claim.Status.Phase == corev1.ClaimPending && s.heldUp(e, e.born):
-		return s.reportUnbound(ctx, claim, inUse)
+		return nil
 	}
 	return s.bindClaim(ctx, claim, volume, inUse)
 }
@@ -108,7 +111,7 @@ func (s *Set) findVolume(ctx context.Context, e *entry, claim *corev1.Persistent
 	}
 	provisions := !early && claim.Spec.Selector == nil && class != nil && class.Provisioner != volumehelpers.NotSupportedProvisioner
 	if volume == nil && !provisions || claim.Status.Phase != corev1.ClaimPending || s.heldUp(e, e.born) {
-		return s.reportUnbound(ctx, claim, inUse)
+		return nil // A binding written by hand is left alone too.
 	}
 	if volume == nil {
 		name, spend := s.volumeName(e.ref)
@@ -194,14 +197,6 @@ func provisioned(name string, claim *corev1.PersistentVolumeClaim, class *storag
 	}
 }
 
-// reportUnbound leaves alone a binding that was written by hand.
-func (s *Set) reportUnbound(ctx context.Context, claim *corev1.PersistentVolumeClaim, inUse bool) error {
-	if claim.Status.Phase != corev1.ClaimPending {
-		return nil
-	}
-	return s.reportClaim(ctx, claim, corev1.ClaimPending, nil, inUse)
-}
-
 // reportClaim keeps a claim's status true to its volume, which is nil unless it is bound.
 func (s *Set) reportClaim(ctx context.Context, stored *corev1.PersistentVolumeClaim, phase corev1.PersistentVolumeClaimPhase, volume *corev1.PersistentVolume, inUse bool) error {
 	claim := stored.DeepCopy()
@@ -214,7 +209,9 @@ func (s *Set) reportClaim(ctx context.Context, stored *corev1.PersistentVolumeCl
 	default:
 		status.AccessModes = volume.Spec.AccessModes
 	}
-	status.Phase, status.Conditions = phase, withUnused(status.Conditions, !inUse, s.stamp())
+	if status.Phase = phase; phase == corev1.ClaimBound {
+		status.Conditions = withUnused(status.Conditions, !inUse, s.stamp())
+	}
 	if equality.Semantic.DeepEqual(*status, stored.Status) {
 		return nil
 	}
@@ -238,6 +235,9 @@ func withUnused(old []corev1.PersistentVolumeClaimCondition, unused bool, now me
 
 // syncVolume keeps a volume's phase, and reclaims it when its claim is gone.
 func (s *Set) syncVolume(ctx context.Context, e *entry, volume *corev1.PersistentVolume) error {
+	if !deleting(volume) && !hasFinalizer(volume, volumeProtection) {
+		return s.patchMetadata(ctx, e, "finalizers", append(slices.Clone(volume.Finalizers), volumeProtection))
+	}
 	phase := corev1.VolumeAvailable
 	if ref := volume.Spec.ClaimRef; ref != nil && ref.UID != "" {
 		s.await(e, claims.ref(ref.Namespace, ref.Name))
