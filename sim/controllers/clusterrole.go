@@ -12,28 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// aggregateBuiltIn gives admin, edit and view their rules. A real cluster has them
-// from the start; here the first request about RBAC waits for them, and other
-// clusters are spared the work. What fails is left to the next round.
-func (s *Set) aggregateBuiltIn(ctx context.Context) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.aggregated.Load() {
-		return
-	}
-	defer s.inbox.ring()
-	if s.listOnce(ctx, clusterRoles) != nil {
-		return
-	}
-	// Each takes the rules of the one before.
-	for _, name := range []string{"view", "edit", "admin"} {
-		if e := s.cache.byRef[clusterRoles.ref("", name)]; e != nil && s.syncClusterRole(ctx, e, e.obj.(*rbacv1.ClusterRole)) != nil {
-			break
-		}
-	}
-	s.aggregated.Store(true)
-}
-
 // syncClusterRole gives an aggregated role the rules of those that it selects.
 func (s *Set) syncClusterRole(ctx context.Context, e *entry, role *rbacv1.ClusterRole) error {
 	if role.AggregationRule == nil {

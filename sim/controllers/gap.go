@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,6 +36,7 @@ func (g *Gap) Unwrap() error { return ErrNotModelled }
 // have it. The object need not exist. With no name, it stands for the objects of
 // its kind that a real cluster would add to the namespace.
 func (s *Set) Gaps(ctx context.Context, of Ref) ([]*Gap, error) {
+	s.bootstrapFor(ctx, path.Join("/apis", of.Group, "namespaces", of.Namespace))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.settle(ctx); err != nil {

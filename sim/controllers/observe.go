@@ -138,9 +138,7 @@ type observer struct {
 func (o *observer) WrappedRoundTripper() http.RoundTripper { return o.next }
 
 func (o *observer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !o.set.aggregated.Load() && strings.Contains(request.URL.Path, "/apis/"+clusterRoles.GroupVersion().String()+"/") {
-		o.set.aggregateBuiltIn(request.Context())
-	}
+	o.set.bootstrapFor(request.Context(), request.URL.Path)
 	written, ok := writeTarget(request)
 	response, err := o.next.RoundTrip(request)
 	if !ok || err == nil && response.StatusCode/100 == 4 && request.Method != http.MethodDelete {

@@ -161,6 +161,15 @@ var _ = Describe("The ClusterRole edit", func() {
 	})
 })
 
+var _ = Describe("With ServiceAccount admission", func() {
+	It("a system namespace has its account by the time that it is used", func() {
+		w := withAccounts()
+		w.namespace = "kube-system"
+		w.create("Pod/user")
+		Expect(w.state("Pod/user")).To(Equal(ready))
+	})
+})
+
 var _ = Describe("Without ServiceAccount admission", func() {
 	It("a namespace stays empty, and what a real one has is not missed", func() {
 		w := inMemory()

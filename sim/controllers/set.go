@@ -23,6 +23,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
@@ -38,8 +39,8 @@ type Set struct {
 	inbox  inbox
 	// defaultAccounts is whether each namespace gets its ServiceAccount and root certificate.
 	defaultAccounts bool
-	// aggregated is set once the built-in ClusterRoles have their rules.
-	aggregated atomic.Bool
+	// These are set once the built-in ClusterRoles have their rules, and the system namespaces their accounts.
+	rolesAggregated, systemFurnished atomic.Bool
 
 	// mu guards everything below, and is held for the whole of a Settle.
 	mu sync.Mutex
@@ -68,7 +69,7 @@ type Option func(*Set)
 func ForServer(server backend.Server) Option {
 	return func(s *Set) {
 		if s.defaultAccounts = server.ServiceAccountAdmission; s.defaultAccounts {
-			s.notify(notice{target: target{resource: namespaces.GroupVersionResource}})
+			s.notify(notice{target: target{resource: namespaces.GroupVersionResource, name: metav1.NamespaceDefault}})
 		}
 	}
 }

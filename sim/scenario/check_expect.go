@@ -18,7 +18,7 @@ var verbsOf = map[string][]string{
 	"error":    {"apply", "edit", "merge"},
 	"errors":   {"apply"},
 	"mayFail":  {"apply", "edit"},
-	"objects":  {"apply", "edit", "pods", "status", "wait", "advance", "fault"},
+	"objects":  {"apply", "edit", "pods", "status", "load", "wait", "advance", "fault"},
 	"verdict":  {"wait"},
 	"reason":   {"wait", "apply"},
 	"elapsed":  {"wait", "apply"},

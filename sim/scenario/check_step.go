@@ -34,6 +34,8 @@ func (c *completion) checkStep(step Step) {
 		c.checkEdit(at, step.Edit)
 	case step.Pods != nil:
 		c.checkPods(at, step.Pods)
+	case step.Load != nil:
+		c.checkLoad(at, step.Load)
 	case step.Status != nil:
 		c.checkStatus(at, step.Status)
 	case step.Wait != nil:
@@ -133,13 +135,23 @@ func (c *completion) checkEdit(at yamlfile.Node, edit *Edit) {
 }
 
 func (c *completion) checkPods(at yamlfile.Node, pods *Pods) {
-	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod", "PersistentVolumeClaim", "Service"}
+	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Pod", "PersistentVolumeClaim", "Service", "Ingress"}
 	if ref, ok := c.ref(at.At("of"), pods.Of); ok && !slices.Contains(kinds, ref.Kind) {
 		c.refuse(at.At("of"), "a %s has no pods; name one of %s", ref.Kind, strings.Join(kinds, ", "))
 	}
 	c.checkWritten(at.At("of"), pods.Of)
 	if pods.Stuck != "" && pods.ReadyAfter != 0 {
 		c.refuse(at, `pods are either "stuck" or "readyAfter" some time, not both`)
+	}
+}
+
+func (c *completion) checkLoad(at yamlfile.Node, load *Demand) {
+	if ref, ok := c.ref(at.At("of"), load.Of); ok && ref.GroupKind().String() != "HorizontalPodAutoscaler.autoscaling" {
+		c.refuse(at.At("of"), "a %s measures no load; name a HorizontalPodAutoscaler", ref.Kind)
+	}
+	c.checkWritten(at.At("of"), load.Of)
+	if load.Replicas < 0 {
+		c.refuse(at.At("replicas"), "a load cannot call for %d replicas", load.Replicas)
 	}
 }
 

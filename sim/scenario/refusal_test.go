@@ -72,6 +72,8 @@ var _ = DescribeTable("a step is refused", refusesStep,
 	Entry(nil, "edit: {delete: web}", `"web" is not an object such as Deployment/web or Deployment/shop/web`),
 	Entry(nil, "edit: {delete: deployment/web}", `unknown kind "deployment"; did you mean "Deployment"?`),
 
+	Entry(nil, "load: {of: Deployment/web, replicas: 3}", "a Deployment measures no load"),
+	Entry(nil, "load: {of: HorizontalPodAutoscaler/web}", `"load" needs the key "replicas"`),
 	Entry(nil, "pods: {readyAfter: 1s}", `"pods" needs the key "of"`),
 	Entry(nil, "pods: {of: ConfigMap/spare}",
 		"a ConfigMap has no pods; name one of Deployment, StatefulSet, DaemonSet, ReplicaSet, Job, Pod, PersistentVolumeClaim, Service"),

@@ -64,6 +64,7 @@ type Step struct {
 	Edit    *Edit     `json:"edit,omitempty" doc:"Another manager writes."`
 	Pods    *Pods     `json:"pods,omitempty" doc:"Sets how the new pods of a workload behave, replacing all earlier settings for it."`
 	Status  *Status   `json:"status,omitempty" doc:"Scripts a custom resource's status over time."`
+	Load    *Demand   `json:"load,omitempty" doc:"Sets the load that an autoscaler measures from now on."`
 	Wait    *Wait     `json:"wait,omitempty" doc:"The subject waits for objects."`
 	Advance *Duration `json:"advance,omitempty" doc:"Moves the virtual clock."`
 	Merge   *Merge    `json:"merge,omitempty" doc:"The subject does a three-way merge, with no cluster."`
@@ -83,7 +84,7 @@ func (s Step) Verb() string {
 
 func (s Step) verbs() []string {
 	return given(map[string]bool{
-		"apply": s.Apply != nil, "edit": s.Edit != nil, "pods": s.Pods != nil, "status": s.Status != nil,
+		"apply": s.Apply != nil, "edit": s.Edit != nil, "pods": s.Pods != nil, "status": s.Status != nil, "load": s.Load != nil,
 		"wait": s.Wait != nil, "advance": s.Advance != nil, "merge": s.Merge != nil, "fault": s.Fault != nil,
 	})
 }
@@ -135,13 +136,19 @@ func (e *Edit) Target() Ref { return e.target }
 
 // Pods says how a workload's new pods behave.
 type Pods struct {
-	Of             string   `json:"of" doc:"A workload or Pod, which need not exist yet. For a PersistentVolumeClaim or a LoadBalancer Service, readyAfter and stuck govern its binding or its address."`
+	Of             string   `json:"of" doc:"A workload or Pod, which need not exist yet. For a PersistentVolumeClaim, a LoadBalancer Service or an Ingress, readyAfter and stuck govern its binding or its address."`
 	ReadyAfter     Duration `json:"readyAfter,omitempty" doc:"How long a pod takes to become ready. Default: no time."`
 	Stuck          string   `json:"stuck,omitempty" doc:"Pods never become ready, for this reason, such as ImagePullBackOff."`
 	ControllerLag  Duration `json:"controllerLag,omitempty" doc:"How long the controller takes to notice each new generation."`
 	RunFor         Duration `json:"runFor,omitempty" doc:"How long a Job's pod runs."`
 	ExitCode       int32    `json:"exitCode,omitempty" doc:"How a Job's pod ends. Default: 0."`
 	TerminateAfter Duration `json:"terminateAfter,omitempty" doc:"How long a deleted pod takes to go."`
+}
+
+// A Demand is the load on an autoscaler, in replicas.
+type Demand struct {
+	Of       string `json:"of" doc:"A HorizontalPodAutoscaler, which need not exist yet."`
+	Replicas int32  `json:"replicas" doc:"How many replicas it takes to meet its targets."`
 }
 
 // Status plays the controller of a custom resource.

@@ -69,6 +69,8 @@ func withoutObject(steps []scenario.Step, ref scenario.Ref) (kept []scenario.Ste
 			gone = names(step.Edit.Object) || names(step.Edit.Delete) || is(step.Edit.Apply) || is(step.Edit.Create)
 		case step.Pods != nil:
 			gone = names(step.Pods.Of)
+		case step.Load != nil:
+			gone = names(step.Load.Of)
 		case step.Status != nil:
 			gone = names(step.Status.Of)
 		case step.Fault != nil:
