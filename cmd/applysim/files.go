@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -58,6 +59,13 @@ func (f *files) readManifests(path string, manifests []scenario.Manifest) {
 		}
 		return nil
 	})
+}
+
+func (f *files) readCluster(file string, cluster clusterfile.Cluster) {
+	f.read(file)
+	for _, path := range cluster.Paths {
+		f.readManifests(path, cluster.Objects)
+	}
 }
 
 func (f *files) readKustomization(folder string) {

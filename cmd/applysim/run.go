@@ -18,6 +18,7 @@ import (
 
 type runFlags struct {
 	selection
+	clusterFlags
 	backend, subject, shard string
 	baseline, saveBaseline  string
 	reports                 []string
@@ -41,6 +42,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	}
 	set := command.Flags()
 	flags.addFlags(set)
+	flags.addClusterFlags(set)
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
 	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
@@ -70,7 +72,7 @@ type plan struct {
 	options replay.Options
 }
 
-func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) (p plan, err error) {
+func (f *runFlags) plan(ctx context.Context, paths []string, stdin io.Reader, subjectGiven bool) (p plan, err error) {
 	if f.parallel < 1 || f.stepTimeout <= 0 {
 		return p, errors.New("--parallel and --step-timeout must be above 0")
 	}
@@ -89,7 +91,14 @@ func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) 
 			return p, err
 		}
 	}
-	if p.gate, err = openGate(f.used(), f.reports, f.baseline, f.saveBaseline); err != nil {
+	used := f.used()
+	if p.options.Cluster, err = f.readWholeCluster(used, stdin); err != nil {
+		return p, err
+	}
+	if err := tryCluster(ctx, p.options.Cluster); err != nil {
+		return p, err
+	}
+	if p.gate, err = openGate(used, f.reports, f.baseline, f.saveBaseline); err != nil {
 		return p, err
 	}
 	p.options.StepTimeout = f.stepTimeout
@@ -107,7 +116,7 @@ func (f *runFlags) plan(ctx context.Context, paths []string, subjectGiven bool) 
 
 func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	ctx, began := command.Context(), time.Now()
-	p, err := f.plan(ctx, paths, command.Flags().Changed("subject"))
+	p, err := f.plan(ctx, paths, command.InOrStdin(), command.Flags().Changed("subject"))
 	if err != nil {
 		return err
 	}
@@ -166,7 +175,7 @@ func terminalBeside(command *cobra.Command, targets []reports.Target) io.Writer 
 
 // repeat is the command that replays one case as this run did.
 func (f *runFlags) repeat(c replay.Case) []string {
-	words := c.Command(f.backend)
+	words := append(c.Command(f.backend), f.clusterWords()...)
 	if f.subject != "builtin" {
 		words = append(words, "--subject", f.subject)
 	}

@@ -27,7 +27,7 @@ const clientGrace = 10 * time.Second
 type serveFlags struct {
 	kubeconfig, backend string
 	controllers         bool
-	crds                []string
+	clusterFlags
 }
 
 func serveCommand() *cobra.Command {
@@ -49,7 +49,7 @@ Your own kubeconfig is neither read nor changed.`,
 	command.Flags().StringVar(&flags.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` and not to a temporary folder")
 	command.Flags().StringVar(&flags.backend, "backend", "memory", "the API server: memory or envtest")
 	command.Flags().BoolVar(&flags.controllers, "controllers", true, "roll out workloads, collect garbage and finish deleting namespaces")
-	command.Flags().StringArrayVar(&flags.crds, "crds", nil, "first install the CRDs in `PATH`, a file or a folder; may be repeated")
+	flags.addClusterFlags(command.Flags())
 	return command
 }
 
@@ -84,10 +84,7 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 	}
 	servers := backends[0]
 	defer finish(servers.Close)
-	// The controllers log the rounds that they fail, and klog is silenced.
-	errorsOnly := funcr.New(func(_, line string) { fmt.Fprintln(command.ErrOrStderr(), line) }, funcr.Options{Verbosity: -1})
-	cluster, err := sim.New(logr.NewContext(command.Context(), errorsOnly),
-		sim.WithBackend(servers), sim.WithControllers(f.controllers), sim.WithCRDs(f.crds...))
+	cluster, err := f.start(command, servers)
 	if err != nil {
 		return err
 	}
@@ -119,6 +116,24 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 	fmt.Fprintf(command.OutOrStdout(), "export KUBECONFIG='%s'\n", strings.ReplaceAll(kubeconfig, "'", `'\''`))
 	<-command.Context().Done()
 	return nil
+}
+
+func (f *serveFlags) start(command *cobra.Command, servers backend.Backend) (*sim.Cluster, error) {
+	own, err := f.readWholeCluster(&files{}, command.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	// The controllers log the rounds that they fail, and klog is silenced.
+	errorsOnly := funcr.New(func(_, line string) { fmt.Fprintln(command.ErrOrStderr(), line) }, funcr.Options{Verbosity: -1})
+	ctx := logr.NewContext(command.Context(), errorsOnly)
+	cluster, err := sim.New(ctx, sim.WithBackend(servers), sim.WithControllers(f.controllers), sim.WithServer(own.Server(false)))
+	if err != nil {
+		return nil, err
+	}
+	if err := own.Install(ctx, cluster.Config(), cluster.Settle); err != nil {
+		return nil, errors.Join(err, cluster.Close())
+	}
+	return cluster, nil
 }
 
 func runServedCommand(ctx context.Context, args []string, environment ...string) error {

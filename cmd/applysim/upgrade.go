@@ -16,10 +16,11 @@ import (
 )
 
 type upgradeFlags struct {
-	options              upgrade.Options
-	backend, save        string
-	crds, reports, allow []string
-	strict, verbose      bool
+	clusterFlags
+	options         upgrade.Options
+	backend, save   string
+	reports, allow  []string
+	strict, verbose bool
 }
 
 func upgradeCommand() *cobra.Command {
@@ -51,7 +52,7 @@ warning or something was not checked; 2 for bad input or a fault of the harness.
 	set.StringVar(&options.FieldManager, "field-manager", "", "the `name` to apply under (default kubectl's own)")
 	set.BoolVar(&options.ForceConflicts, "force-conflicts", false, "take conflicting fields from their managers")
 	set.BoolVar(&options.HelmHooks, "helm-hooks", false, "create Helm's hooks afresh, as Helm does, where kubectl would update them")
-	set.StringArrayVar(&flags.crds, "crds", nil, "a `path` with CRDs or StorageClasses that the cluster has already (repeatable)")
+	flags.addClusterFlags(set)
 	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning, or on anything that was not checked")
 	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that --strict lets pass, such as restart,webhook")
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
@@ -112,17 +113,16 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 
 // read reports the faults of all paths at once.
 func (f *upgradeFlags) read(used *files, oldPath, newPath string, stdin io.Reader) error {
-	paths := append([]string{oldPath, newPath}, f.crds...)
-	if first := slices.Index(paths, "-"); first >= 0 && slices.Contains(paths[first+1:], "-") {
-		return errors.New("only one path can be -, since standard input is read once")
+	if namesStdinTwice(append([]string{oldPath, newPath}, f.crds...)) {
+		return errStdinTwice
 	}
-	manifests, faults := make([][]scenario.Manifest, len(paths)), make([]error, len(paths))
-	for i, path := range paths {
-		manifests[i], faults[i] = upgrade.Read(path, stdin)
-		used.readManifests(path, manifests[i])
-	}
-	f.options.Old, f.options.New, f.options.Definitions = manifests[0], manifests[1], slices.Concat(manifests[2:]...)
-	return errors.Join(faults...)
+	var faults [3]error
+	f.options.Old, faults[0] = upgrade.Read(oldPath, stdin)
+	f.options.New, faults[1] = upgrade.Read(newPath, stdin)
+	f.options.Cluster, f.options.Definitions, faults[2] = f.readCluster(used, stdin)
+	used.readManifests(oldPath, f.options.Old)
+	used.readManifests(newPath, f.options.New)
+	return errors.Join(faults[:]...)
 }
 
 func noteKinds(names []string) ([]reports.NoteKind, error) {

@@ -25,6 +25,8 @@ type Cluster struct {
 	// ServiceAccountAdmission is nil if the file leaves it to the command.
 	ServiceAccountAdmission *bool
 	Objects                 []scenario.Manifest
+	// Paths are the files and folders that the objects were read from.
+	Paths []string
 }
 
 // Server gives the API server's settings, with ServiceAccount admission as given unless the file says.
@@ -150,7 +152,7 @@ func (c *Cluster) addObjects(at yamlfile.Node, folder, name string) error {
 			faults = append(faults, faultOf(manifest, "the manifest has no metadata.name; generateName cannot stand in for it"))
 		}
 	}
-	c.Objects = append(c.Objects, manifests...)
+	c.Objects, c.Paths = append(c.Objects, manifests...), append(c.Paths, name)
 	return errors.Join(faults...)
 }
 
