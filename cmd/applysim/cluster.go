@@ -44,7 +44,7 @@ func (f *clusterFlags) readCluster(used *files, stdin io.Reader) (cluster cluste
 	}
 	if f.clusterFile != "" {
 		cluster, err = clusterfile.Read(f.clusterFile)
-		used.readCluster(f.clusterFile, cluster)
+		used.readCluster(cluster)
 	}
 	for _, path := range f.crds {
 		found, fault := clusterfile.ReadCRDs(path, stdin)

@@ -61,8 +61,8 @@ func (f *files) readManifests(path string, manifests []scenario.Manifest) {
 	})
 }
 
-func (f *files) readCluster(file string, cluster clusterfile.Cluster) {
-	f.read(file)
+func (f *files) readCluster(cluster clusterfile.Cluster) {
+	f.read(cluster.File)
 	for _, path := range cluster.Paths {
 		f.readManifests(path, cluster.Objects)
 	}

@@ -25,7 +25,8 @@ type Cluster struct {
 	// ServiceAccountAdmission is nil if the file leaves it to the command.
 	ServiceAccountAdmission *bool
 	Objects                 []scenario.Manifest
-	// Paths are the files and folders that the objects were read from.
+	// File is the cluster file, and Paths are the files and folders that the objects were read from.
+	File  string
 	Paths []string
 }
 
@@ -61,7 +62,7 @@ func Read(path string) (Cluster, error) {
 	if err := yamlfile.Decode(root, &f); err != nil {
 		return Cluster{}, err
 	}
-	c := Cluster{ServiceAccountAdmission: f.ServiceAccountAdmission}
+	c := Cluster{File: path, ServiceAccountAdmission: f.ServiceAccountAdmission}
 	faults := []error{checkKubernetes(root.At("kubernetes"), f.Kubernetes)}
 	for i, text := range f.ServiceRanges {
 		faults = append(faults, c.addRange(root.At("serviceRanges").Index(i), text))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/internal/judge"
 	"github.com/applysim/applysim/sim/internal/record"
 	"github.com/applysim/applysim/sim/internal/run"
@@ -62,6 +63,8 @@ type Options struct {
 	Subject subject.Subject
 	// Backends each give a result. The last is the authority: any other is errored where it differs from it.
 	Backends []backend.Backend
+	// Cluster is what each cluster has before the first step. ServiceAccount admission is on unless it says otherwise.
+	Cluster clusterfile.Cluster
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
 	// StepTimeout is the real time after which a subject has hung. Default: two minutes.
@@ -160,7 +163,7 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 		tier = judge.Laws
 	}
 	runner := run.New(c.Scenario, run.Options{
-		Subject: options.Subject, Strategy: c.Strategy, Backend: on, Tier: tier, Reactors: options.Reactors,
+		Subject: options.Subject, Strategy: c.Strategy, Backend: on, Cluster: options.Cluster, Tier: tier, Reactors: options.Reactors,
 		StepTimeout: options.StepTimeout, EndsAtFailure: !options.KeepGoing && options.Inspect == nil,
 	})
 	defer func() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -68,6 +69,19 @@ func newCatalogue(kinds *object.Mapper, manifests []scenario.Manifest) *catalogu
 		}
 	}
 	return c
+}
+
+// lastOfEach keeps the last manifest of each object that a cluster has already.
+func (c *catalogue) lastOfEach(manifests []scenario.Manifest) (kept []scenario.Manifest) {
+	seen := map[object.ID]bool{}
+	for _, each := range slices.Backward(manifests) {
+		id := c.kinds.Identify(each.Object.GroupVersionKind(), each.Object.GetNamespace(), each.Object.GetName(), scenario.DefaultNamespace)
+		if !seen[id] {
+			seen[id], kept = true, append(kept, each)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // items refuses a repeated object, of which kubectl would silently keep the last.

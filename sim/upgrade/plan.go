@@ -17,6 +17,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
@@ -26,8 +27,8 @@ import (
 type plan struct {
 	Options
 	*catalogue
-	// given is what the cluster holds before Old.
-	given, old, new []*item
+	// platform are the objects of Cluster, and given what else the cluster holds before Old.
+	platform, given, old, new []*item
 	// oldOf and newOf find an object's manifest on each side.
 	oldOf, newOf map[object.ID]*item
 	// unchecked is known before anything runs.
@@ -47,15 +48,14 @@ func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *
 	if err != nil {
 		return nil, err
 	}
-	definitions := slices.DeleteFunc(slices.Clone(options.Definitions), func(manifest scenario.Manifest) bool {
-		return object.KindOf(manifest.Object) != object.CRDKind && manifest.Object.GetKind() != "StorageClass"
-	})
+	definitions := slices.DeleteFunc(slices.Clone(options.Definitions), func(manifest scenario.Manifest) bool { return !isDefinition(manifest) })
 	if len(definitions) == 0 && len(options.Definitions) > 0 {
 		return nil, &scenario.Error{File: options.Definitions[0].File, Cause: "there is no CustomResourceDefinition or StorageClass in it"}
 	}
-	p = &plan{Options: options, catalogue: newCatalogue(kinds, slices.Concat(definitions, options.Old, options.New))}
-	var faults [3]error
-	p.given, faults[0] = p.items(definitions, p.Namespace)
+	p = &plan{Options: options, catalogue: newCatalogue(kinds, slices.Concat(options.Cluster.Objects, definitions, options.Old, options.New))}
+	var faults [4]error
+	p.platform, faults[3] = p.items(p.lastOfEach(options.Cluster.Objects), scenario.DefaultNamespace)
+	p.given, faults[0] = p.items(p.lastOfEach(definitions), p.Namespace)
 	p.old, faults[1] = p.items(options.Old, p.Namespace)
 	p.new, faults[2] = p.items(options.New, p.Namespace)
 	if err := errors.Join(faults[:]...); err != nil {
@@ -64,6 +64,20 @@ func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *
 	p.secrets = content.Hider(secretsIn(slices.Concat(p.old, p.new)))
 	p.prepare()
 	return p, nil
+}
+
+func isDefinition(manifest scenario.Manifest) bool {
+	return object.KindOf(manifest.Object) == object.CRDKind || manifest.Object.GetKind() == "StorageClass"
+}
+
+// cluster is Cluster as the plan has prepared it.
+func (p *plan) cluster() clusterfile.Cluster {
+	prepared := p.Cluster
+	prepared.Objects = nil
+	for _, each := range p.platform {
+		prepared.Objects = append(prepared.Objects, each.Manifest)
+	}
+	return prepared
 }
 
 func completed(options Options) (Options, error) {
@@ -94,6 +108,10 @@ func (p *plan) prepare() {
 	p.old = slices.DeleteFunc(p.old, func(old *item) bool { return p.newOf[old.id()] == nil && isMadeByCluster(old.Object) })
 	p.oldOf = byID(p.old)
 	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.id()] != nil })
+	givenOf := byID(p.given)
+	p.platform = slices.DeleteFunc(p.platform, func(each *item) bool {
+		return isDefinition(each.Manifest) && (p.oldOf[each.id()] != nil || givenOf[each.id()] != nil)
+	})
 	p.prepareExports()
 	p.noteStrays()
 	p.cutOffServers()
@@ -154,6 +172,11 @@ func (p *plan) assumedNamespaces() []*item {
 			namespaces = append(namespaces, assumed("v1", "Namespace", name, scenario.Content{}))
 		}
 	}
+	for _, each := range p.platform {
+		if exists.Insert(each.Object.GetNamespace()); object.KindOf(each.Object) == object.NamespaceKind {
+			exists.Insert(each.Object.GetName())
+		}
+	}
 	for _, side := range [][]*item{p.old, p.new} {
 		for _, each := range side {
 			if object.KindOf(each.Object) == object.NamespaceKind {
@@ -172,7 +195,7 @@ func (p *plan) assumedNamespaces() []*item {
 func (p *plan) moreAddresses() []*item {
 	const defaultRange = 250
 	services := slices.DeleteFunc(slices.Concat(p.old, p.new), func(each *item) bool { return !each.is("", "Service") })
-	if len(byID(services)) <= defaultRange {
+	if len(byID(services)) <= defaultRange || len(p.Cluster.ServiceRanges) > 0 {
 		return nil
 	}
 	return []*item{assumed("networking.k8s.io/v1", "ServiceCIDR", "applysim", scenario.Content{"cidrs": []any{"198.18.0.0/16"}})}

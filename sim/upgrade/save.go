@@ -88,8 +88,11 @@ func (r *Result) Save(folder string) error {
 			return err
 		}
 	}
-	const howToRun = ` To replay it, give this folder to "applysim run".
+	howToRun := ` To replay it, give this folder to "applysim run".
 # Its tag selects the subject that applies as kubectl does; --subject chooses another.`
+	if r.plan.Cluster.File != "" {
+		howToRun += "\n# It was checked with --cluster; give the same file again."
+	}
 	return writeSaved(filepath.Join(folder, savedScenario), howToRun, draft)
 }
 

@@ -15,7 +15,7 @@ import (
 // server. None runs here, so each is noted as unchecked, once.
 func (p *plan) cutOffServers() {
 	noted := map[object.ID]bool{}
-	for _, each := range slices.Concat(p.new, p.old, p.given) {
+	for _, each := range slices.Concat(p.new, p.old, p.given, p.platform) {
 		var note reports.Note
 		service, _, _ := unstructured.NestedFieldNoCopy(each.Object.Object, "spec", "service")
 		switch {
@@ -40,10 +40,10 @@ func (p *plan) cutOffServers() {
 
 const admissionGroup = "admissionregistration.k8s.io"
 
-// reachOf goes by the rules of both versions of a configuration, and not by their selectors, so it may name too much.
+// reachOf goes by the rules of all versions of a configuration, and not by their selectors, so it may name too much.
 func (p *plan) reachOf(configuration *item) string {
 	var rules []map[string]any
-	for _, version := range []*item{p.oldOf[configuration.id()], p.newOf[configuration.id()]} {
+	for _, version := range []*item{configuration, p.oldOf[configuration.id()], p.newOf[configuration.id()]} {
 		if version != nil {
 			for _, webhook := range object.Maps(version.Object.Object, "webhooks") {
 				rules = append(rules, object.Maps(webhook, "rules")...)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/internal/input"
 	"github.com/applysim/applysim/sim/internal/judge"
 	"github.com/applysim/applysim/sim/internal/object"
@@ -35,6 +36,8 @@ type Options struct {
 	Old, New []scenario.Manifest
 	// Definitions are what the cluster has already. Only their CRDs and StorageClasses are used.
 	Definitions []scenario.Manifest
+	// Cluster is the rest of what it has: service ranges, policies, quotas, classes.
+	Cluster clusterfile.Cluster
 	// Namespace is for the objects that name none. Default: "default".
 	Namespace string
 	// Strategy applies New, and is client-side or, by default, server-side. FromStrategy installs Old. Default: Strategy.
@@ -129,12 +132,17 @@ func (p *plan) replay(ctx context.Context, story *scenario.Scenario, on backend.
 		Strategy: string(p.Strategy), FromStrategy: string(p.FromStrategy),
 	}}
 	// The applier is ours and does not hang, but a bundle may be huge.
-	runner := run.New(story, run.Options{Subject: Plain(p.FieldManager), Strategy: p.Strategy, Backend: on, Tier: judge.Outcomes, StepTimeout: 24 * time.Hour})
+	runner := run.New(story, run.Options{
+		Subject: Plain(p.FieldManager), Strategy: p.Strategy, Backend: on, Cluster: p.cluster(), Tier: judge.Outcomes, StepTimeout: 24 * time.Hour,
+	})
 	defer func() { err = cmp.Or(ctx.Err(), err, runner.Close()) }()
 	for i := range story.Steps {
 		var step applied
 		if step.Step, step.verdict, err = runner.Play(ctx, i); err == nil {
 			step.cluster, err = object.NewMapper(runner.Config())
+		}
+		if refused, isInput := errors.AsType[*scenario.Error](err); isInput {
+			return nil, refused
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot check the upgrade: %s", p.secrets.Replace(err.Error()))

@@ -42,6 +42,8 @@ type Verdict struct {
 	Repeat bool
 	// Unanswered are dry runs to add to the record, before asking again.
 	Unanswered []record.DryRun
+	// NotModelled is set if the step rests on what is not modelled. It then neither passes nor fails.
+	NotModelled error
 	// Err is a fault of the harness.
 	Err error
 }
@@ -114,6 +116,9 @@ func Step(made *record.Step, tier Tier) Verdict {
 			}
 		}
 		s.Repeat = tier >= Invariants && s.callsForRepeat()
+	}
+	if tier >= Invariants {
+		s.abstainIfNotModelled()
 	}
 	for _, each := range s.objects {
 		each.Next = s.historyOf(each)

@@ -34,6 +34,26 @@ func (p Predicate) Reads() []Read {
 	return found
 }
 
+// Places gives the fields whose values the expression uses, each by its names down to the first list.
+func (p Predicate) Places() (places [][]string) {
+	all := p.Reads()
+	for i, read := range all {
+		// A selection comes straight after what it selects from.
+		if i+1 < len(all) && len(all[i+1].Steps) == len(read.Steps)+1 && slices.Equal(all[i+1].Steps[:len(read.Steps)], read.Steps) {
+			continue
+		}
+		var names []string
+		for _, step := range read.Steps {
+			if step.IsItem {
+				break
+			}
+			names = append(names, step.Name)
+		}
+		places = append(places, names)
+	}
+	return places
+}
+
 // ComparesWithItself reports whether some comparison has the same selection on both sides.
 func (p Predicate) ComparesWithItself() bool {
 	root := ast.NavigateAST(p.syntax.NativeRep())

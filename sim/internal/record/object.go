@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/scenario"
@@ -30,6 +31,8 @@ type Object struct {
 	Asked    bool
 	// WritesSeen is how many of the writes there had been at the subject's last request.
 	WritesSeen int
+	// Gaps are where a real cluster's controllers would have it otherwise after the step.
+	Gaps []*controllers.Gap
 }
 
 // A Write is one stored request, with the object just before it, and just after it before any controller ran.

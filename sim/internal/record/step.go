@@ -43,6 +43,8 @@ type Step struct {
 	Edits []RefusedEdit
 	// Faults were armed for the call.
 	Faults []Fault
+	// ServerGaps describe the replies, to anyone, that a real cluster may not have given.
+	ServerGaps []string
 
 	// DryRuns are the harness's own, made after the step, out of the subject's sight.
 	DryRuns map[DryRun]Answer

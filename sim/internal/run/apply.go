@@ -102,6 +102,9 @@ func (r *Runner) applyInSubjectsPlace(ctx context.Context) error {
 		if refusal != nil {
 			err = UnsupportedError{fmt.Errorf("%s has no applier, and a plain apply of %s is refused: %s", r.options.Subject.Name, manifest.Ref(), refusal.Message)}
 		}
+		if err == nil && object.KindOf(manifest.Object) == object.NamespaceKind {
+			err = r.timeline.advance(ctx, 0) // Its pods need its default account.
+		}
 		if err != nil {
 			return err
 		}

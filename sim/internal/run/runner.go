@@ -18,6 +18,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/judge"
@@ -37,6 +38,7 @@ var verbs = map[string]verb{
 	"apply":   {do: (*Runner).apply},
 	"edit":    {do: (*Runner).edit},
 	"fault":   {do: (*Runner).fault},
+	"load":    {do: (*Runner).load},
 	"merge":   {do: (*Runner).merge, noCluster: true},
 	"pods":    {do: (*Runner).pods},
 	"status":  {do: (*Runner).status},
@@ -48,7 +50,9 @@ type Options struct {
 	Subject  subject.Subject
 	Strategy scenario.Strategy
 	Backend  backend.Backend
-	Tier     judge.Tier
+	// Cluster is what the cluster has before the first step.
+	Cluster clusterfile.Cluster
+	Tier    judge.Tier
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
 	// StepTimeout is the real time after which the subject has hung.
@@ -78,6 +82,8 @@ type Runner struct {
 	// observed is the cluster as everyone but the controllers must write to it.
 	observed *rest.Config
 	editor   dynamic.Interface
+	// serverGaps has its own mutex.
+	serverGaps serverGaps
 
 	// step is the record that is being made.
 	step  *record.Step
@@ -91,7 +97,7 @@ type Runner struct {
 	err error
 }
 
-// An UnsupportedError is a subject's statement that it cannot do a step.
+// An UnsupportedError says that the subject cannot do a step, or that the step rests on what is not modelled.
 type UnsupportedError struct{ error }
 
 // New starts no cluster until a step needs one. The caller closes the runner.
@@ -125,16 +131,27 @@ func (r *Runner) Config() *rest.Config {
 
 func (r *Runner) start(ctx context.Context) (err error) {
 	r.timeline = &timeline{}
-	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline}); err != nil {
+	server := r.options.Cluster.Server(true)
+	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline, Server: server}); err != nil {
 		return fmt.Errorf("starting a cluster: %w", err)
 	}
-	if r.tracker, err = newTracker(r.Config(), r.scenario); err != nil {
+	writes := &controllerWrites{}
+	if r.controllers, err = controllers.New(writes.watchControllers(r.serverGaps.watch(r.Config())), r.timeline, controllers.ForServer(server)); err != nil {
 		return err
 	}
-	if r.controllers, err = controllers.New(r.watchControllers(r.Config()), r.timeline); err != nil {
+	r.timeline.controllers, r.observed = r.controllers, r.controllers.Observe(r.serverGaps.watch(r.Config()))
+	// The controllers do some work only when a request could first tell, so they must see the harness's reads too.
+	own := r.controllers.Observe(r.Config())
+	if r.tracker, err = newTracker(own, r.scenario, writes); err != nil {
 		return err
 	}
-	r.timeline.controllers, r.observed = r.controllers, r.controllers.Observe(r.Config())
+	if err := r.controllers.Settle(ctx); err != nil {
+		return fmt.Errorf("running the controllers: %w", err)
+	}
+	if err := r.options.Cluster.Install(ctx, own, r.controllers.Settle); err != nil {
+		return err
+	}
+	r.serverGaps.take() // What the cluster has already is no write of the scenario's.
 	r.editor, err = r.newEditor()
 	return err
 }
@@ -172,6 +189,9 @@ func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Ver
 	}()
 	r.step, r.witness, r.afterFault, r.err = step, nil, nil, nil
 	if err := cmp.Or(r.do(ctx, step), r.err); err != nil {
+		if gap, found := errors.AsType[*controllers.Gap](err); found {
+			err = UnsupportedError{gap}
+		}
 		return verdict, err
 	}
 	// The judge asks for no more dry runs than it needs, so one answer may lead to another question.
@@ -181,6 +201,9 @@ func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Ver
 				return verdict, err
 			}
 		}
+	}
+	if verdict.NotModelled != nil {
+		return verdict, UnsupportedError{verdict.NotModelled}
 	}
 	for _, each := range verdict.Objects {
 		r.remember(each.ID, each.Next)
@@ -210,7 +233,7 @@ func (r *Runner) do(ctx context.Context, step *record.Step) error {
 	if err := r.timeline.advance(ctx, 0); err != nil {
 		return err
 	}
-	return errors.Join(r.finish(ctx), r.seeThrough(ctx))
+	return errors.Join(r.finish(ctx), r.recordGaps(ctx), r.seeThrough(ctx))
 }
 
 // fail holds on to the harness's first failure, for the step to return.

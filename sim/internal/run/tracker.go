@@ -30,7 +30,7 @@ type tracker struct {
 	stored []*tracked
 	// touched are in the record of this step, in order.
 	touched []*tracked
-	controllerWrites
+	*controllerWrites
 }
 
 type tracked struct {
@@ -48,7 +48,7 @@ type tracked struct {
 	reads int
 }
 
-func newTracker(config *rest.Config, story *scenario.Scenario) (*tracker, error) {
+func newTracker(config *rest.Config, story *scenario.Scenario, writes *controllerWrites) (*tracker, error) {
 	mapper, err := object.NewMapper(config)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func newTracker(config *rest.Config, story *scenario.Scenario) (*tracker, error)
 		}
 	}
 	return &tracker{
-		mapper: mapper, byKind: map[schema.GroupKind]map[object.ID]*tracked{},
+		mapper: mapper, controllerWrites: writes, byKind: map[schema.GroupKind]map[object.ID]*tracked{},
 		schemas: map[schema.GroupVersionKind]*fieldmanager.Schema{}, terminating: map[object.ID]*tracked{},
 	}, nil
 }

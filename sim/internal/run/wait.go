@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -110,6 +111,9 @@ func (w *witness) look(ctx context.Context) error {
 	var reasons []string
 	for i, each := range w.objects {
 		truth, err := w.controllers.Truth(ctx, controllers.Ref(each.id))
+		if gap, found := errors.AsType[*controllers.Gap](err); found && w.step.Wait.Deleted && len(gap.Field) > 0 {
+			truth, err = controllers.Truth{State: controllers.Progressing, Reason: "exists"}, nil
+		}
 		if err != nil {
 			return fmt.Errorf("finding the state of %s: %w", each.id, err)
 		}
@@ -117,7 +121,12 @@ func (w *witness) look(ctx context.Context) error {
 			w.sample(i, now, truth)
 		}
 		state := stateFor(truth.State, w.step.Wait.Deleted)
-		if !w.step.Wait.Deleted && state == controllers.Progressing && object.IsTerminating(each.record.Began) {
+		switch {
+		case w.step.Wait.Deleted:
+		case truth.Finished != "" && each.record.Began != nil:
+			// A Job that ended has ended, though its time to live then ran out during the wait.
+			state, truth.State = truth.Finished, truth.Finished
+		case state == controllers.Progressing && object.IsTerminating(each.record.Began):
 			state, truth.State, truth.Reason = controllers.Failed, controllers.Failed, "it was being deleted when the wait began"
 		}
 		if state != controllers.Ready {
