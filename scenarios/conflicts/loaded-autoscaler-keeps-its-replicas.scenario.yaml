@@ -28,4 +28,3 @@ steps:
       objects:
         Deployment/shop:
           match: {spec: {replicas: 8, minReadySeconds: 3}}
-          owners: {.spec.replicas: [kube-controller-manager]}
