@@ -23,6 +23,7 @@ setup: build
 ## test: every test, on both backends; a missing binary is a failure
 test: setup
 	APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./...
+	APPLYSIM_BACKEND=envtest $(GO) test $(TEST_FLAGS) ./deploy/applier ./deploy/waiter
 	$(MAKE) peers race
 
 ## race: the packages that share state between goroutines, under the race detector, which compiles Kubernetes again

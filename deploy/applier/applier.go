@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/openapi"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/deploy/applier/internal/connection"
@@ -65,6 +66,10 @@ type Applier struct {
 	config Config
 	// discover maps a kind, at its preferred version if it names none.
 	discover func(context.Context, schema.GroupVersionKind) (mapper.Resource, error)
+	// rediscover trusts nothing that discover remembers. It is nil for a client that we were given.
+	rediscover func(context.Context, schema.GroupKind) (mapper.Resource, error)
+	// memos hold a *memo for each owner's UID.
+	memos *lru.Cache
 }
 
 // New returns an Applier that works through a controller-runtime client, such
@@ -87,7 +92,7 @@ func New(c client.Client, config Config) (*Applier, error) {
 		}
 		return mapper.Resource{GroupVersionKind: mapping.GroupVersionKind, Plural: mapping.Resource.Resource, Namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace}, nil
 	}
-	return &Applier{client: c, config: config, discover: discover}, nil
+	return &Applier{client: c, config: config, discover: discover, memos: lru.New(memoOwners)}, nil
 }
 
 // NewForConfig returns an Applier with a client of its own. It sends no
@@ -108,7 +113,7 @@ func NewForConfig(cluster *rest.Config, config Config) (*Applier, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.discover = opened.Mapper.Find
+	a.discover, a.rediscover = opened.Mapper.Find, opened.Mapper.Refresh
 	return a, nil
 }
 

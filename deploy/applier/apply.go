@@ -16,7 +16,8 @@ import (
 
 // Apply brings the objects, typed or unstructured, into the cluster: first
 // Namespaces, then CustomResourceDefinitions, which it waits for, then the
-// rest. Within each group the annotation pipecd.dev/order decides, then the order given. It
+// rest. Within each group the annotation pipecd.dev/order decides, then the order
+// given, except that an object goes after what the cluster needs for it. It
 // changes neither the slice nor the objects.
 //
 // There is a result for every object, also on failure, unless the options are
@@ -48,6 +49,8 @@ type call struct {
 	namespaces map[string]bool
 	schemas    map[schema.GroupVersionKind]*merge.Schema
 
+	// changed says that some object so far was not left as it was.
+	changed  bool
 	failed   bool
 	results  Results
 	failures []error
@@ -167,7 +170,7 @@ func (t *task) store(ctx context.Context) error {
 	case crdTask != nil && crdTask.result.Outcome == Configured:
 		return t.convergeOnNewSchema(ctx)
 	}
-	return t.converge(ctx)
+	return t.convergeAfterPrerequisites(ctx)
 }
 
 func (t *task) presumeCreated(because string) {
@@ -186,6 +189,10 @@ func (c *call) begin(verb string, count int) {
 // report makes a task's result final.
 func (c *call) report(t *task) {
 	t.result.Ref = t.ref
+	if outcome := t.result.Outcome; outcome == Configured || outcome == Recreated || outcome == Removed {
+		t.result.before = t.before
+	}
+	c.changed = c.changed || t.result.Outcome != Unchanged
 	c.results = append(c.results, t.result)
 	if t.result.Err != nil {
 		c.failures = append(c.failures, t.result.Err)

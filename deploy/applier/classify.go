@@ -19,6 +19,16 @@ const wholeObject = "."
 // errChanged means that the object is no longer as it was read.
 var errChanged = errors.New("someone else changed the object meanwhile")
 
+// errNoSuchPath marks a 404 that is not about an object, and so proves no absence.
+var errNoSuchPath = errors.New("the server does not serve the path")
+
+func noSuchPath(err error) error {
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("%w: %w", errNoSuchPath, err)
+	}
+	return err
+}
+
 // A verdict is a failure whose class is settled, so it is never tried again.
 // Unlike an [Error] it names no object, and can be wrapped on its way up.
 type verdict struct {
@@ -50,7 +60,9 @@ func failure(ref Ref, err error) *Error {
 		failed.Class, failed.Fields = ClassTooLarge, faultyFields(err)
 	case isRefusedAsInvalid(err):
 		failed.Class, failed.Fields = ClassInvalid, faultyFields(err)
-	case apierrors.IsConflict(err) || lostRace(err):
+	case errors.Is(err, errNoSuchPath):
+		failed.Class = ClassNotFound
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, errChanged):
 		failed.Class, failed.Conflicts = ClassConflict, conflictsOf(err)
 	case lacksNamespace(ref, err):
 		failed.Class, failed.Err = ClassNotFound, fmt.Errorf("%w: %w", ErrNoNamespace, err)
@@ -79,8 +91,13 @@ func lostRace(err error) bool {
 	if isSettled(err) {
 		return false
 	}
-	return errors.Is(err, errChanged) || apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && len(conflictsOf(err)) == 0
+	return errors.Is(err, errChanged) || errors.Is(err, errNoSuchPath) || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
+		apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) && len(conflictsOf(err)) == 0
 }
+
+// mayNotCreate tells a lack of the right from a refusal by admission, which
+// comes after validation and names the object.
+func mayNotCreate(err error) bool { return apierrors.IsForbidden(err) && detailsOf(err).Name == "" }
 
 func lacksNamespace(ref Ref, err error) bool {
 	details := detailsOf(err)
@@ -131,6 +148,10 @@ func conflictsOf(err error) []Conflict {
 			conflicts = append(conflicts, Conflict{Field: cause.Field, Manager: firstQuoted(cause.Message)})
 		}
 	}
+	return sorted(conflicts)
+}
+
+func sorted(conflicts []Conflict) []Conflict {
 	slices.SortFunc(conflicts, func(a, b Conflict) int {
 		return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(a.Manager, b.Manager))
 	})

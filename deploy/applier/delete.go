@@ -1,7 +1,6 @@
 package applier
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/deploy/internal/dataloss"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // DeleteOptions steer one call of [Applier.Delete]. Each field means what its
@@ -46,7 +46,7 @@ func (a *Applier) Delete(ctx context.Context, objects []client.Object, options D
 	for _, t := range slices.Backward(c.plan(ctx, objects)) {
 		r := removal{task: t}
 		if t.result.Err == nil {
-			if r.live, err = t.discoverAndGet(ctx); err != nil && !meta.IsNoMatchError(err) {
+			if r.live, err = t.findToDelete(ctx); err != nil {
 				t.fail(err)
 			} else if r.live == nil {
 				t.result.Outcome = Unchanged
@@ -54,25 +54,43 @@ func (a *Applier) Delete(ctx context.Context, objects []client.Object, options D
 		}
 		removals = append(removals, r)
 	}
-	c.removeAll(ctx, removals, func(t *task, live *object) bool {
+	c.removeAll(ctx, removals, func(t *task, live *object, checkData func() error) (bool, error) {
 		err := t.mayDelete(live)
-		if err != nil {
-			t.fail(err)
+		if err == nil {
+			err = checkData()
 		}
-		return err == nil
+		return err == nil, err
 	})
 	return c.end(ctx)
 }
 
+// findToDelete moves the task to a version that is served. Only a custom kind
+// can have gone with all of its objects; a built-in one is misspelt, or has
+// left its objects in another group.
+func (t *task) findToDelete(ctx context.Context) (*object, error) {
+	live, err := t.find(ctx, t.ref)
+	if live != nil {
+		t.ref = refOf(live)
+	}
+	if !meta.IsNoMatchError(err) || kinds.IsBuiltin(t.ref.Group) {
+		return live, err
+	}
+	if !t.isUninstalled(ctx, t.ref.GroupKind()) {
+		return nil, fmt.Errorf("%w, and nothing shows that the kind was uninstalled", err)
+	}
+	t.warn("the cluster has no kind %s", t.ref.GroupKind())
+	return nil, nil
+}
+
 func (t *task) mayDelete(live *object) error {
-	key := strings.Join([]string{t.ref.GroupVersion().String(), t.ref.Kind, t.ref.Namespace, t.ref.Name}, ":")
-	switch held := entry(live, "annotations", resourceKeyAnnotation); {
-	case held != "" && held != key:
+	keyIn := func(apiVersion string) string {
+		return strings.Join([]string{apiVersion, t.ref.Kind, t.ref.Namespace, t.ref.Name}, ":")
+	}
+	switch held, key := entry(live, "annotations", resourceKeyAnnotation), keyIn(t.manifest.GetAPIVersion()); {
+	case held != "" && held != key && held != keyIn(live.GetAPIVersion()):
 		return &verdict{class: ClassNotFound, error: fmt.Errorf("%w: its %s is %q, not %q", ErrNotOurs, resourceKeyAnnotation, held, key)}
 	case held == "" && !slices.ContainsFunc(live.GetManagedFields(), t.isOurs):
 		return &verdict{class: ClassNotFound, error: fmt.Errorf("%w: %q manages no field of it", ErrNotOurs, t.config.FieldManager)}
-	case dataloss.HoldsData(live, metav1.DeletePropagationBackground) && !t.options.AllowDataLoss:
-		return ErrDataLoss
 	}
 	return nil
 }
@@ -84,11 +102,15 @@ type removal struct {
 }
 
 // A permit decides, from an object as it now is, whether to delete it.
-type permit func(t *task, live *object) bool
+type permit func(t *task, live *object, checkData func() error) (bool, error)
 
 // removeAll goes tier by tier: it sends every delete and then waits for all
 // under one deadline, so that slow objects go side by side.
 func (c *call) removeAll(ctx context.Context, removals []removal, permitted permit) {
+	if len(removals) == 0 {
+		return
+	}
+	survey := c.newSurvey(removals[0].ref)
 	for _, current := range []tier{ordinaryTier, crdTier, namespaceTier} {
 		batch := slices.DeleteFunc(slices.Clone(removals), func(r removal) bool { return tierOf(r.ref) != current })
 		for _, r := range batch {
@@ -97,7 +119,7 @@ func (c *call) removeAll(ctx context.Context, removals []removal, permitted perm
 			}
 			if ctx.Err() != nil {
 				r.result.Outcome = Skipped
-			} else if err := r.start(ctx, permitted); err != nil {
+			} else if err := r.start(ctx, survey, permitted); err != nil {
 				r.fail(err)
 			}
 		}
@@ -114,7 +136,7 @@ func (c *call) removeAll(ctx context.Context, removals []removal, permitted perm
 }
 
 // start deletes exactly the version that was permitted, and asks again about any later one.
-func (r removal) start(ctx context.Context, permitted permit) error {
+func (r removal) start(ctx context.Context, survey *dataloss.Survey, permitted permit) error {
 	live, stale := r.live, false
 	return r.untilSettled(ctx, func() (err error) {
 		if stale {
@@ -123,21 +145,26 @@ func (r removal) start(ctx context.Context, permitted permit) error {
 			}
 		}
 		stale = true
-		switch {
-		case live != nil && live.GetUID() != r.live.GetUID():
+		if live == nil {
+			r.result.Outcome, r.before = Removed, r.live
+			return nil
+		}
+		r.result.Outcome = Skipped
+		if live.GetUID() != r.live.GetUID() {
 			r.warn("not deleted: another object has taken the name")
-			r.result.Outcome = Skipped
 			return nil
-		case live != nil && !permitted(r.task, live):
-			r.result.Outcome = cmp.Or(r.result.Outcome, Skipped)
-			return nil
-		case live != nil && !isTerminating(live):
-			only := metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
-			if err := r.delete(ctx, only, metav1.DeletePropagationBackground); err != nil {
+		}
+		const propagation = metav1.DeletePropagationBackground
+		if may, err := permitted(r.task, live, func() error { return r.checkDataLoss(ctx, survey, live, propagation) }); !may {
+			return err
+		}
+		if !isTerminating(live) {
+			if err := r.delete(ctx, metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}, propagation); err != nil {
 				return err
 			}
 		}
-		r.result.Outcome = Removed
+		survey.Deleted(live.GetUID())
+		r.result.Outcome, r.before = Removed, live
 		return nil
 	})
 }

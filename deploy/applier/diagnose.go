@@ -8,15 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/applysim/applysim/deploy/applier/internal/surplus"
-	"github.com/applysim/applysim/deploy/internal/dataloss"
 	"github.com/applysim/applysim/deploy/internal/kinds"
 )
-
-// maxRepairProbes bounds the dry runs that one search for a repair may send.
-const maxRepairProbes = 100
-
-var errNoRepair = errors.New("no repair found")
 
 // diagnose finds out why the server refused an update as invalid, and acts on
 // it. Immutable and invalid look alike, so two dry runs tell them apart:
@@ -35,7 +28,11 @@ func (t *task) diagnose(ctx context.Context, live *object, refusal error, merged
 	if createErr != nil && !apierrors.IsForbidden(createErr) {
 		return nil, createErr
 	}
-	_, replaceErr := t.update(ctx, live, t.replacement(live), probe)
+	replacement, err := t.replacement(live)
+	if err != nil {
+		return nil, err
+	}
+	_, replaceErr := t.update(ctx, live, replacement, probe)
 	if apierrors.IsForbidden(replaceErr) {
 		return nil, refusal
 	}
@@ -59,6 +56,9 @@ func (t *task) diagnose(ctx context.Context, live *object, refusal error, merged
 		}
 		refusal = err
 	}
+	if mayNotCreate(createErr) {
+		return nil, &verdict{class: ClassOther, error: fmt.Errorf("%w; only a dry-run create tells invalid from immutable: %w", refusal, createErr)}
+	}
 	return t.onImmutable(ctx, live, &verdict{class: ClassImmutable, fields: among(faultyFields(refusal), fixed), error: refusal}, createErr)
 }
 
@@ -79,54 +79,14 @@ func (t *task) probeCreate(ctx context.Context, live *object) error {
 	return nil
 }
 
-// repair stores next without the least that keeps the server from accepting
-// it. Refusals for the fixed fields are beyond repair, and are returned.
-func (t *task) repair(ctx context.Context, live, next *object, fixed []string) (*object, error) {
-	probes := 0
-	var required []string
-	trimmed, removed, faults, err := surplus.Trim(next.Object, t.manifest.Object, func(content map[string]any) ([]string, error) {
-		if probes++; probes > maxRepairProbes {
-			return nil, errNoRepair
-		}
-		_, err := t.update(ctx, live, &object{Object: content}, probe)
-		faults := faultyFields(err)
-		if probes == 1 {
-			required = requiredFields(err)
-		}
-		switch {
-		case err != nil && !isRefusedAsInvalid(err):
-			return nil, err
-		case err != nil && len(faults) == 0:
-			return nil, errNoRepair // A policy objects, and is not to be worked around.
-		}
-		return slices.DeleteFunc(faults, func(field string) bool { return slices.Contains(fixed, field) }), nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if len(faults) > 0 || surplus.Sidesteps(removed, required) {
-		return nil, errNoRepair
-	}
-	t.progress("clearing what merging left behind")
-	t.repaired = true
-	after, err := t.update(ctx, live, &object{Object: trimmed}, asAsked)
-	if err != nil {
-		return nil, err
-	}
-	for _, place := range removed {
-		t.warn("removed %s, which the manifest does not name and cannot be valid beside", place)
-	}
-	return after, nil
-}
-
 // onImmutable recreates the object if that is asked for and safe.
 func (t *task) onImmutable(ctx context.Context, live *object, immutable *verdict, createErr error) (*object, error) {
-	var obstacle error
-	switch {
-	case !t.options.RecreateImmutable && t.strategy != ForceReplace:
+	if !t.options.RecreateImmutable && t.strategy != ForceReplace {
 		return nil, immutable
-	case dataloss.HoldsData(live, t.propagation(live)) && !t.options.AllowDataLoss:
-		obstacle = ErrDataLoss
+	}
+	obstacle := t.checkRecreate(ctx, live)
+	switch {
+	case obstacle != nil:
 	case live.GetUID() != t.deletable:
 		obstacle = fmt.Errorf("it was created during this call, so %w", ErrNotOurs)
 	case createErr != nil:

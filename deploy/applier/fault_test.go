@@ -159,6 +159,7 @@ var _ = Describe("a release that is disturbed at any one write", func() {
 				defer kill()
 				_, err := newApplier().Apply(doomed, applier.Objects(second()), with)
 				Expect(err != nil).To(Equal(doomed.Err() != nil))
+				wire.traps = nil
 				apply(with, second()...)
 			})
 		})
@@ -210,4 +211,9 @@ var _ = Describe("a Secret's values", func() {
 			Expect(said(with, secret(`{stringData: {pin: 987654}}`))).To(And(ContainSubstring("stringData.pin"), Not(ContainSubstring("987654"))))
 		})
 	})
+})
+
+var _ = It("a result that did not fail has an Err that is nil as an error too", func() {
+	asError := func(err error) bool { return err == nil }
+	Expect(asError(apply(serverSide, configMap("a", "{}"))[0].Err)).To(BeTrue())
 })

@@ -33,6 +33,8 @@ type inventory struct {
 	id     string
 	// live is the parent as last seen, or nil.
 	live *object
+	// unlisted are the recorded kinds that are not served, and may yet have members.
+	unlisted []string
 }
 
 // An extent is where the members of an inventory may be.
@@ -73,34 +75,45 @@ func (i *inventory) noteMove(t *task, live *object) {
 // inventory to take in the tasks.
 func (i *inventory) open(ctx context.Context, tasks []*task) (strays []*object, err error) {
 	c := i.parent.call
-	if err := i.read(ctx); err != nil {
-		return nil, err
-	}
-	if c.options.Prune {
-		recorded := i.recorded()
-		where := search{namespaces: sets.List(recorded.namespaces), selector: labels.SelectorFromSet(labels.Set{memberLabel: i.id})}
-		for _, kind := range sets.List(recorded.groupKinds) {
-			found, err := i.parent.findStrays(ctx, schema.ParseGroupKind(kind), where)
-			if err != nil {
-				return nil, err
-			}
-			strays = append(strays, found...)
+	// The search is repeated with the read, as the narrowing rests on both.
+	err = i.parent.untilSettled(ctx, func() (err error) {
+		if err := i.read(ctx); err != nil {
+			return err
 		}
-	}
-	if len(tasks) == 0 {
-		return strays, nil
-	}
-	if i.live == nil {
-		if err := i.makeRoom(ctx); err != nil {
+		if c.options.Prune {
+			if strays, err = i.strays(ctx); err != nil {
+				return &verdict{class: failure(i.parent.ref, err).Class, error: err} // It has had its attempts.
+			}
+		}
+		if len(tasks) == 0 {
+			return nil
+		}
+		if i.live == nil {
+			if err := i.makeRoom(ctx); err != nil {
+				return err
+			}
+		}
+		return i.store(ctx, i.recorded())
+	})
+	return strays, err
+}
+
+func (i *inventory) strays(ctx context.Context) (strays []*object, err error) {
+	recorded := i.recorded()
+	i.unlisted = nil
+	for _, name := range sets.List(recorded.groupKinds) {
+		kind := schema.ParseGroupKind(name)
+		found, err := i.parent.findStrays(ctx, kind, labels.SelectorFromSet(labels.Set{memberLabel: i.id}), sets.List(recorded.namespaces)...)
+		if ignoreNoMatch(err) != nil {
 			return nil, err
 		}
-	}
-	return strays, i.store(ctx, func(e extent) extent {
-		for member := range c.members {
-			e.add(member)
+		if err != nil && !i.parent.isUninstalled(ctx, kind) {
+			i.parent.progress("%s is not served, so it is not pruned, and stays in the inventory", kind)
+			i.unlisted = append(i.unlisted, name)
 		}
-		return e
-	})
+		strays = append(strays, found...)
+	}
+	return strays, nil
 }
 
 // makeRoom sees to the parent's namespace, which may be one of the call's own objects.
@@ -120,17 +133,27 @@ func (i *inventory) close(ctx context.Context, remaining []Ref) error {
 		return nil
 	}
 	narrowed := newExtent()
-	for member := range i.parent.members {
-		narrowed.add(member)
-	}
 	for _, ref := range remaining {
 		narrowed.add(ref)
 	}
-	return i.store(ctx, func(extent) extent { return narrowed })
+	if len(i.unlisted) > 0 {
+		narrowed.groupKinds.Insert(i.unlisted...)
+		narrowed.namespaces = narrowed.namespaces.Union(i.recorded().namespaces)
+	}
+	stale := false
+	return i.parent.untilSettled(ctx, func() error {
+		if stale {
+			if err := i.read(ctx); err != nil {
+				return err
+			}
+		}
+		stale = true
+		return i.store(ctx, narrowed)
+	})
 }
 
 func (i *inventory) read(ctx context.Context) (err error) {
-	if i.live, err = i.parent.discoverAndGet(ctx); i.live == nil {
+	if i.live, err = i.parent.find(ctx, i.parent.ref); i.live == nil {
 		return err
 	}
 	tool, _, _ := strings.Cut(entry(i.live, "annotations", toolingAnnotation), "/")
@@ -156,28 +179,19 @@ func (i *inventory) recorded() extent {
 	return recorded
 }
 
-// store writes the parent only if the change is one.
-func (i *inventory) store(ctx context.Context, change func(extent) extent) error {
-	if i.parent.options.DryRun {
-		return nil
+// store records the extent and the call's members, if that is a change.
+func (i *inventory) store(ctx context.Context, e extent) (err error) {
+	for member := range i.parent.members {
+		e.add(member)
 	}
-	stale := false
-	return i.parent.untilSettled(ctx, func() (err error) {
-		if stale {
-			if err := i.read(ctx); err != nil {
-				return err
-			}
-		}
-		stale = true
-		next := i.describe(change(i.recorded()))
-		switch {
-		case i.live == nil:
-			i.live, err = i.parent.create(ctx, next, asAsked)
-		case !sameState(i.live, next):
-			i.live, err = i.parent.update(ctx, i.live, next, asAsked)
-		}
-		return err
-	})
+	switch next := i.describe(e); {
+	case i.parent.options.DryRun:
+	case i.live == nil:
+		i.live, err = i.parent.create(ctx, next, asAsked)
+	case !sameState(i.live, next):
+		i.live, err = i.parent.update(ctx, i.live, next, asAsked)
+	}
+	return err
 }
 
 func (i *inventory) describe(e extent) *object {

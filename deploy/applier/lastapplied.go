@@ -52,6 +52,11 @@ func (t *task) record(next, live *object) {
 	}
 }
 
+// fitsAnnotation says whether a manifest of the object's size could be recorded.
+func fitsAnnotation(live *object) bool {
+	return len(asKubectlRecords(&object{Object: contentOf(live)})) < validation.TotalAnnotationSizeLimitB
+}
+
 func asKubectlRecords(manifest *object) string {
 	manifest = manifest.DeepCopy()
 	if at(manifest.Object, "metadata", "annotations") == nil {

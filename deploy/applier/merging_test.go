@@ -265,6 +265,29 @@ var _ = Describe("what merging leaves behind", func() {
 			return result
 		}
 
+		// taken is for a repair that costs another manager a field, which server-side apply does only by force.
+		taken := func(manifest object, conflicts ...applier.Conflict) {
+			GinkgoHelper()
+			if with.Strategy == applier.ServerSide {
+				before := live(manifest)
+				for _, with := range []options{dry(with), recreating(with)} {
+					Expect(refusal(with, manifest)).To(And(HaveField("Class", applier.ClassConflict), HaveField("Conflicts", ConsistOf(conflicts))))
+				}
+				Expect(live(manifest)).To(Equal(before))
+				with.Force = true
+				DeferCleanup(func() { with.Force = false })
+			}
+			repaired(manifest)
+		}
+		operators := func(field string) applier.Conflict { return applier.Conflict{Field: field, Manager: "operator"} }
+		const app = `.spec.template.spec.containers[name="app"]`
+
+		It("is cleared of defaults, though another manager holds them", func() {
+			apply(with, deployment())
+			applyAs("operator", parse(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {strategy: {rollingUpdate: {maxSurge: 25%}}}}`))
+			repaired(deployment(`{spec: {strategy: {type: Recreate}}}`))
+		})
+
 		It("is cleared when RollingUpdate becomes Recreate", func() {
 			apply(with, deployment(container(`args: [old]`)))
 			autoscale(deployment(), 5)
@@ -286,7 +309,7 @@ var _ = Describe("what merging leaves behind", func() {
 			manifest := deployment(container(`livenessProbe: {httpGet: {port: 80}}`))
 			apply(with, manifest)
 			editAs("operator", manifest, container(`livenessProbe: {exec: {command: [ok]}, periodSeconds: 99}`))
-			repaired(manifest)
+			taken(manifest, operators(app+".livenessProbe.exec.command"))
 			Expect(stored(manifest, firstApp+".livenessProbe.exec")).To(BeEmpty())
 			Expect(stored(manifest, firstApp+".livenessProbe.httpGet.port")).To(Equal("80"))
 			Expect(stored(manifest, firstApp+".livenessProbe.periodSeconds")).To(Equal("99"))
@@ -295,7 +318,7 @@ var _ = Describe("what merging leaves behind", func() {
 		It("is cleared when someone else edited a port's number", func() {
 			apply(with, service())
 			editAs("operator", service(), `{spec: {ports: [{name: http, port: 81}, {name: metrics, port: 9090}]}}`)
-			repaired(service())
+			taken(service(), operators(`.spec.ports[port=81,protocol="TCP"]`))
 			Expect(strings.Fields(stored(service(), ".spec.ports[*].port"))).To(ConsistOf("80", "9090"))
 		})
 
@@ -309,7 +332,8 @@ var _ = Describe("what merging leaves behind", func() {
 			apply(with, deployment())
 			editAs("operator", deployment(), `{spec: {strategy: {rollingUpdate: {maxSurge: 2}}, template: {spec: {containers: [{name: app, image: "web:1",
 				env: [{name: MODE, valueFrom: {fieldRef: {fieldPath: metadata.name}}}, {name: THEIRS, value: kept}]}]}}}}`)
-			repaired(deployment(`{spec: {strategy: {type: Recreate}}}`, container(`env: [{name: MODE, value: fast}]`)))
+			taken(deployment(`{spec: {strategy: {type: Recreate}}}`, container(`env: [{name: MODE, value: fast}]`)),
+				operators(".spec.strategy.rollingUpdate.maxSurge"), operators(app+`.env[name="MODE"].valueFrom.fieldRef`))
 			Expect(stored(deployment(), firstApp+".env")).To(MatchJSON(`[{"name":"MODE","value":"fast"},{"name":"THEIRS","value":"kept"}]`))
 		})
 	})

@@ -20,7 +20,7 @@ func (c *call) ensureNamespace(ctx context.Context, name string) error {
 		return nil
 	}
 	t := c.newTask(namespaceRef(name))
-	live, err := t.discoverAndGet(ctx)
+	live, err := t.find(ctx, t.ref)
 	// Someone confined to a namespace may not read it, and that it exists will soon show.
 	if live != nil || apierrors.IsForbidden(err) {
 		c.namespaces[name] = true

@@ -46,7 +46,8 @@ type Options struct {
 	// They join no inventory, and so are never pruned.
 	CreateNamespace bool
 
-	// Force takes conflicting fields from other managers. It never deletes.
+	// Force takes conflicting fields from other managers, and lets a server-side
+	// repair remove theirs. It never deletes an object.
 	Force bool
 	// TakeOver names field managers that this one succeeds. Their fields count
 	// as its own, so those that the manifest omits are removed.
@@ -60,7 +61,7 @@ type Options struct {
 	RecreateUnchanged bool
 	// AllowDataLoss permits deleting, for whatever reason, a
 	// PersistentVolumeClaim, PersistentVolume, Namespace or
-	// CustomResourceDefinition, or a StatefulSet whose claims would go with it.
+	// CustomResourceDefinition, or an owner that would take one along.
 	AllowDataLoss bool
 
 	// Inventory records what was applied, whether or not this call prunes.

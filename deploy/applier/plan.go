@@ -39,7 +39,7 @@ func (c *call) plan(ctx context.Context, objects []client.Object) []*task {
 	slices.SortStableFunc(tasks, func(a, b *task) int {
 		return cmp.Or(cmp.Compare(tierOf(a.ref), tierOf(b.ref)), cmp.Compare(a.order, b.order))
 	})
-	return tasks
+	return afterPrerequisites(tasks)
 }
 
 func (c *call) read(object client.Object) *task {

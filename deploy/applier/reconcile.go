@@ -41,7 +41,7 @@ type ReconcileOptions struct {
 	// Options differ in three ways. Strategy defaults to [ClientSide], Namespace
 	// defaults to the owner's, and ContinueOnError is always on.
 	Options
-	// Rules adjust each [ClientSide] update of a kind, after the built-in ones.
+	// Rules adjust each update of a kind, under any strategy, after the built-in ones.
 	Rules map[schema.GroupKind][]Rule
 	// PruneKinds are searched for strays when there is no Inventory, along with
 	// the kinds of the objects given. Nil means the kinds that operators usually
@@ -71,8 +71,10 @@ func (a *Applier) Reconcile(ctx context.Context, owner client.Object, objects []
 	if err != nil {
 		return nil, err
 	}
-	c.owner = parent
+	c.owner, parent.memo = parent, a.recall(owner, options)
 	results, err := c.apply(ctx, objects)
+	parent.memo.learn(c)
+	a.memos.Add(parent.uid, parent.memo)
 	if err != nil {
 		return results, fmt.Errorf("reconcile %s: %w", parent.ref, err)
 	}
@@ -84,6 +86,7 @@ type owner struct {
 	ref     Ref
 	uid     types.UID
 	options ReconcileOptions
+	memo    *memo
 }
 
 func newOwner(o client.Object, known *runtime.Scheme, options ReconcileOptions) (*owner, error) {
@@ -154,13 +157,13 @@ func (o *owner) claim(manifest *object) {
 	manifest.SetOwnerReferences(append(references, *metav1.NewControllerRef(&metav1.ObjectMeta{Name: o.ref.Name, UID: o.uid}, o.ref.GroupVersionKind)))
 }
 
-func (o *owner) whyNotAChild(c *call, live *object) string {
+func (o *owner) whyNotAChild(t *task, live *object) string {
 	if other := o.rival(live); other != "" {
 		return other + " controls it"
 	}
 	isChild := metav1.GetControllerOf(live) != nil
 	if !o.canBeReferencedBy(live) {
-		isChild = entry(live, "labels", ownerLabel) == string(o.uid) && c.setLabel(live, ownerLabel)
+		isChild = entry(live, "labels", ownerLabel) == string(o.uid) && t.setLabel(live, ownerLabel)
 	}
 	if !isChild {
 		return o.ref.String() + " is not its controller"
@@ -174,7 +177,9 @@ func (o *owner) strays(ctx context.Context, c *call) ([]*object, error) {
 	certain := map[string]bool{}
 	if o.options.PruneKinds == nil {
 		for _, kind := range usualChildren {
-			certain[kind] = false
+			if !o.memo.searched || o.memo.occupied.Has(kind) {
+				certain[kind] = false
+			}
 		}
 	}
 	for _, kind := range o.options.PruneKinds {
@@ -183,17 +188,18 @@ func (o *owner) strays(ctx context.Context, c *call) ([]*object, error) {
 	for member := range c.members {
 		certain[member.GroupKind().String()] = true
 	}
-	where := search{namespaces: []string{o.ref.Namespace}, selector: o.options.PruneSelector}
-	if where.selector == nil {
-		where.selector = labels.SelectorFromSet(labels.Set{ownerLabel: string(o.uid)})
+	selector := o.options.PruneSelector
+	if selector == nil {
+		selector = labels.SelectorFromSet(labels.Set{ownerLabel: string(o.uid)})
 	}
 	var strays []*object
 	for _, kind := range slices.Sorted(maps.Keys(certain)) {
-		found, err := c.newTask(o.ref).findStrays(ctx, schema.ParseGroupKind(kind), where)
-		if err != nil && (certain[kind] || !apierrors.IsForbidden(err)) {
+		found, err := c.newTask(o.ref).findStrays(ctx, schema.ParseGroupKind(kind), selector, o.ref.Namespace)
+		if ignoreNoMatch(err) != nil && (certain[kind] || !apierrors.IsForbidden(err)) {
 			return nil, err
 		}
 		strays = append(strays, found...)
 	}
+	o.memo.searched = o.memo.searched || o.options.PruneKinds == nil
 	return strays, nil
 }

@@ -2,6 +2,7 @@ package applier_test
 
 import (
 	"errors"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -249,15 +250,98 @@ var _ = Describe("reconciling", func() {
 		})
 	})
 
+	Describe("with one Applier", func() {
+		var a *applier.Applier
+		children := func() []object { return []object{child, configMap("second", "{}"), statefulSet()} }
+		again := func(objects ...object) []string {
+			GinkgoHelper()
+			wire.take()
+			return summary(must(a.Reconcile(ctx, owner, applier.Objects(objects), with)))
+		}
+		BeforeEach(func() {
+			a = newApplier()
+			again(children()...)
+		})
+
+		under(strategies, func(strategy options) {
+			It("sends one list for each kind of child when there is nothing to do", func() {
+				with.Strategy = strategy.Strategy
+				again(children()...)
+				Expect(again(children()...)).To(And(HaveLen(3), HaveEach(HaveSuffix("unchanged"))))
+				Expect(wire.take()).To(ConsistOf(HaveSuffix("/configmaps"), HaveSuffix("/statefulsets")))
+			})
+		})
+
+		It("still mends a child that was edited, deleted or stripped of its label", func() {
+			editAs("other", child, `{data: {a: edited}}`)
+			remove(statefulSet())
+			editAs("other", configMap("second", "{}"), `{metadata: {labels: null}}`)
+			Expect(again(children()...)).To(Equal([]string{"ConfigMap/child configured", "ConfigMap/second configured", "StatefulSet/web created"}))
+		})
+
+		It("still follows a manifest, a rule and a shorter set", func() {
+			Expect(again(configMap("child", `{a: "2"}`))).To(ConsistOf("ConfigMap/child configured", "ConfigMap/second removed", "StatefulSet/web removed"))
+			with.Rules = map[schema.GroupKind][]applier.Rule{{Kind: "ConfigMap"}: {func(next, _, _ object) error {
+				next.Object["data"] = map[string]any{"a": clock.Now().String()}
+				return nil
+			}}}
+			for range 2 {
+				clock.Step(time.Second)
+				Expect(again(configMap("child", `{a: "2"}`))).To(ConsistOf("ConfigMap/child configured"))
+			}
+		})
+
+		It("finds another process's stray at once in a kind that it has, and within ten minutes in any", func() {
+			with.Prune = false
+			reconcile(configMap("stray", "{}"), secret())
+			with.Prune = true
+			Expect(again(children()...)[3:]).To(ConsistOf("ConfigMap/stray removed"))
+			clock.Step(10*time.Minute + time.Second)
+			Expect(again(children()...)[3:]).To(ConsistOf("Secret/login removed"))
+		})
+
+		It("looks everywhere again once the owner's spec has changed", func() {
+			with.Prune = false
+			reconcile(secret())
+			with.Prune = true
+			owner.Generation++
+			Expect(again(children()...)[3:]).To(ConsistOf("Secret/login removed"))
+		})
+	})
+
 	Describe("rules", func() {
 		configMaps, deployments := schema.GroupKind{Kind: "ConfigMap"}, schema.GroupKind{Group: "apps", Kind: "Deployment"}
 
-		It("overwrite or preserve a field", func() {
-			with.Rules = map[schema.GroupKind][]applier.Rule{configMaps: {applier.Overwrite("data"), applier.Preserve("data", "seed")}}
-			reconcile(configMap("child", `{a: "1", seed: first}`))
-			editAs("other", child, `{data: {theirs: "1"}}`)
-			reconcile(configMap("child", `{a: "2", seed: second}`))
-			Expect(stored(child, ".data")).To(MatchJSON(`{"a":"2","seed":"first"}`))
+		under(inPlace, func(strategy options) {
+			BeforeEach(func() { with.Strategy = strategy.Strategy })
+
+			It("overwrite or preserve a field", func() {
+				with.Rules = map[schema.GroupKind][]applier.Rule{configMaps: {applier.Overwrite("data"), applier.Preserve("data", "seed")}}
+				reconcile(configMap("child", `{a: "1", seed: first}`))
+				editAs("other", child, `{data: {theirs: "1"}}`)
+				next := configMap("child", `{a: "2", seed: second}`)
+				with.DryRun = true
+				Expect(must(attempt(next))[0].Live.Object["data"]).To(Equal(map[string]any{"a": "2", "seed": "first"}))
+				with.DryRun = false
+				reconcile(next)
+				Expect(stored(child, ".data")).To(MatchJSON(`{"a":"2","seed":"first"}`))
+				Expect(reconcile(next)).To(ConsistOf("ConfigMap/child unchanged"))
+			})
+
+			It("preserve a count that an autoscaler keeps changing", func() {
+				with.Rules = map[schema.GroupKind][]applier.Rule{deployments: {applier.Preserve("spec", "replicas")}}
+				reconcile(deployment())
+				autoscale(deployment(), 5)
+				wire.before("WRITE", "/web", func() { autoscale(deployment(), 7) })
+				Expect(reconcile(deployment(container(`args: [new]`)))).To(ConsistOf("Deployment/web configured"))
+				Expect(stored(deployment(), ".spec.replicas")).To(Equal("7"))
+			})
+
+			It("keep the count when replicas are unset", func() {
+				reconcile(deployment())
+				reconcile(deployment(noReplicas))
+				Expect(stored(deployment(), ".spec.replicas")).To(Equal("3"))
+			})
 		})
 
 		It("work on Go types", func() {

@@ -9,23 +9,37 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // propagation leaves a StatefulSet's pods and claims for its successor to adopt.
 // Under a new selector it could not, and their names would block its own pods.
-// Nor does a rollout change a pod's subdomain, which is the serviceName.
+// Nor does a rollout change a pod's subdomain, which is the serviceName, or give
+// it a claim that it lacks: the controller tries to update the pod, for ever.
 func (t *task) propagation(live *object) metav1.DeletionPropagation {
 	same := func(field string) bool {
 		wanted, held := at(t.manifest.Object, "spec", field), at(live.Object, "spec", field)
 		return reflect.DeepEqual(wanted, held) || wanted == nil && held == ""
 	}
-	if t.ref.GroupKind() == kinds.StatefulSet && same("selector") && same("serviceName") {
+	if t.ref.GroupKind() == kinds.StatefulSet && same("selector") && same("serviceName") && claimTemplates(live).IsSuperset(claimTemplates(t.manifest)) {
 		return metav1.DeletePropagationOrphan
 	}
 	return metav1.DeletePropagationBackground
+}
+
+func claimTemplates(set *object) sets.Set[string] {
+	names := sets.New[string]()
+	for _, template := range asList(at(set.Object, "spec", "volumeClaimTemplates")) {
+		names.Insert(fmt.Sprint(at(asMap(template), "metadata", "name")))
+	}
+	return names
+}
+
+// checkRecreate returns [ErrDataLoss] if recreating would lose data.
+func (t *task) checkRecreate(ctx context.Context, live *object) error {
+	return t.checkDataLoss(ctx, t.newSurvey(t.ref), live, t.propagation(live))
 }
 
 // recreate deletes live and creates the manifest, which has passed probeCreate.
@@ -36,6 +50,7 @@ func (t *task) recreate(ctx context.Context, live *object) (*object, error) {
 		}
 	}
 	t.progress("deleting it, to create it again")
+	t.predecessor = live
 	if err := t.deleteForRecreate(ctx, live); err != nil {
 		return nil, err
 	}
@@ -46,11 +61,7 @@ func (t *task) recreate(ctx context.Context, live *object) (*object, error) {
 	if err := t.awaitGone(ctx, live, t.config.Clock.Now()); err != nil {
 		return nil, fmt.Errorf("deleted, and not yet created again: %w", err)
 	}
-	after, err := t.createNew(ctx)
-	if err != nil && !lostRace(err) && len(conflictsOf(err)) == 0 {
-		return nil, t.restore(ctx, live, err)
-	}
-	return after, err
+	return t.createNew(ctx)
 }
 
 func (t *task) deleteForRecreate(ctx context.Context, live *object) error {
@@ -68,34 +79,12 @@ func (t *task) deleteForRecreate(ctx context.Context, live *object) error {
 	return refusal
 }
 
-// restore puts the old object back after its successor was refused.
-func (t *task) restore(ctx context.Context, old *object, refusal error) error {
-	body := &object{Object: runtime.DeepCopyJSON(contentOf(old))}
-	if t.ref.GroupKind() == kinds.Job && at(old.Object, "spec", "manualSelector") != true {
-		for _, path := range assigned[kinds.Job] { // They hold the old UID.
-			unstructured.RemoveNestedField(body.Object, path...)
-		}
-	}
-	restored, err := t.create(ctx, body, asAsked)
-	if apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("deleted, then: %w; an object of that name exists again", refusal)
-	}
-	if err != nil {
-		return fmt.Errorf("deleted, then: %w; the old object could not be put back: %s", refusal, err.Error())
-	}
-	// The create made every field ours, and the next apply would remove those of others.
-	if _, err := t.setOwnership(ctx, restored, old.GetManagedFields()); err != nil {
-		t.warn("the old object's managedFields could not be put back: %v", err)
-	}
-	return fmt.Errorf("deleted, then: %w; the old object was put back under a new UID", refusal)
-}
-
 // awaitGone waits until the name is free, or belongs to another UID.
 func (t *task) awaitGone(ctx context.Context, leaving *object, since time.Time) error {
 	announced := false
 	gone, err := t.poll(ctx, since.Add(t.options.DeleteTimeout), whileDeleting, func() (bool, error) {
-		holder, err := t.get(ctx)
-		if err != nil || holder == nil || holder.GetUID() != leaving.GetUID() {
+		holder, err := t.find(ctx, t.ref)
+		if err = ignoreNoMatch(err); err != nil || holder == nil || holder.GetUID() != leaving.GetUID() {
 			return err == nil, err
 		}
 		if leaving = holder; !announced {

@@ -202,6 +202,15 @@ var _ = Describe("recreating", func() {
 			Expect(finalizers).To(Equal(metav1.FinalizerOrphanDependents))
 		})
 
+		It("leaves it no pods that lack a new claim, which it could never roll", func() {
+			apply(with, statefulSet())
+			clock.onPause = func() { Fail("the pods are being orphaned") }
+			more := statefulSet()
+			spec := more.Object["spec"].(map[string]any)
+			spec["volumeClaimTemplates"] = append(spec["volumeClaimTemplates"].([]any), parse(`{metadata: {name: wal}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`).Object)
+			Expect(outcome(with, more)).To(Equal(applier.Recreated))
+		})
+
 		It("keeps a StatefulSet whose claims would go with it", func() {
 			fragile := `{spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}}`
 			apply(with, statefulSet(fragile))
@@ -243,6 +252,37 @@ var _ = Describe("replacing", func() {
 		apply(replace, claim("1Gi"))
 		editAs("binder", claim("1Gi"), `{spec: {volumeName: volume-1}}`)
 		Expect(outcome(replace, claim("1Gi"))).To(Equal(applier.Unchanged))
+	})
+
+	under([]applier.Strategy{applier.Replace, applier.ForceReplace}, func(with options) {
+		with.RecreateImmutable, with.AllowDataLoss = true, true
+
+		DescribeTable("takes nothing that a controller assigned for a change",
+			func(manifest object, controller, assigned string) {
+				apply(with, manifest)
+				editAs(controller, manifest, assigned)
+				result := apply(with, manifest)[0]
+				Expect(result.Outcome).To(Equal(applier.Unchanged), result.Diff())
+			},
+			Entry("a claim's class", claim("1Gi"), "kube-controller-manager", `{spec: {storageClassName: standard}}`),
+			Entry("a claim's class, from any controller", claim("1Gi"), "storage-operator", `{spec: {storageClassName: standard, volumeName: disk}}`),
+			Entry("a Node's range", parse(`{apiVersion: v1, kind: Node, metadata: {name: one}}`), "ipam", `{spec: {podCIDR: 10.1.0.0/24, podCIDRs: [10.1.0.0/24], providerID: "cloud://one", taints: null}}`),
+			Entry("a token", token(), "kube-controller-manager", `{metadata: {annotations: {kubernetes.io/service-account.uid: "1"}}, data: {token: YQ==, ca.crt: YQ==, namespace: YQ==}}`),
+			Entry("aggregated rules", parse(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}}`),
+				"clusterrole-aggregation-controller", `{rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`),
+		)
+
+		It("still discards what an earlier author wrote", func() {
+			createAs("old-tool", configMap("a", `{a: "1", b: "1"}`, `{immutable: true}`))
+			Expect(outcome(with, configMap("a", `{a: "1"}`, `{immutable: true}`))).To(Equal(applier.Recreated))
+		})
+	})
+
+	It("discards a controller's other edits beside the field that has to stay", func() {
+		apply(replace, claim("1Gi"))
+		editAs("storage-operator", claim("1Gi"), `{metadata: {labels: {theirs: "1"}}, spec: {storageClassName: standard}}`)
+		Expect(outcome(replace, claim("1Gi"))).To(Equal(applier.Configured))
+		Expect(stored(claim("1Gi"), ".metadata.labels")).To(BeEmpty())
 	})
 
 	Context("by force", func() {

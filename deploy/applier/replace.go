@@ -2,15 +2,18 @@ package applier
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
-	"github.com/applysim/applysim/deploy/internal/dataloss"
 	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
@@ -29,6 +32,22 @@ var assigned = map[schema.GroupKind][][]string{
 	},
 }
 
+// issued is what the token controller adds. Without it, it would issue another token.
+var issued = [][]string{
+	{"data", corev1.ServiceAccountTokenKey}, {"data", corev1.ServiceAccountRootCAKey}, {"data", corev1.ServiceAccountNamespaceKey},
+	{"metadata", "annotations", corev1.ServiceAccountUIDKey},
+}
+
+func (t *task) assignedTo(live *object) [][]string {
+	switch account := tokenAccount(t.manifest); {
+	case account != "" && account == tokenAccount(live):
+		return issued
+	case t.ref.GroupKind() == kinds.ClusterRole && t.manifest.Object["aggregationRule"] != nil:
+		return [][]string{{"rules"}}
+	}
+	return assigned[t.ref.GroupKind()]
+}
+
 // controllerNotes are the prefixes of annotations in which Kubernetes' own controllers keep state.
 var controllerNotes = []string{"deployment.kubernetes.io/", "pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"}
 
@@ -40,10 +59,10 @@ func carry(next, live *object, path ...string) {
 }
 
 // replacement is the manifest, and what no manifest is expected to repeat.
-func (t *task) replacement(live *object) *object {
+func (t *task) replacement(live *object) (*object, error) {
 	next := t.manifest.DeepCopy()
 	dropNulls(next.Object)
-	for _, path := range assigned[t.ref.GroupKind()] {
+	for _, path := range t.assignedTo(live) {
 		carry(next, live, path...)
 	}
 	for key := range asMap(at(live.Object, "metadata", "annotations")) {
@@ -54,11 +73,15 @@ func (t *task) replacement(live *object) *object {
 	if finalizers := t.finalizersAfterReplace(live); len(finalizers) > 0 {
 		next.SetFinalizers(finalizers)
 	}
+	next, err := t.owner.mutate(next, live, t.manifest)
+	if err != nil {
+		return nil, err
+	}
 	// Where this is only a probe, a first annotation would pass for a change.
 	if t.strategy == Replace || lastApplied(live) != "" {
 		t.record(next, live)
 	}
-	return next
+	return next, nil
 }
 
 // finalizersAfterReplace keeps those of others, whose clean-up would otherwise never run.
@@ -80,21 +103,41 @@ func (t *task) finalizersAfterReplace(live *object) []string {
 	return finalizers
 }
 
-// overAdmitted is the manifest on top of the fields that no manager owns, which
-// admission put there: a Pod's token volume, a claim's default storage class.
-func (t *task) overAdmitted(ctx context.Context, live *object) (*object, error) {
-	owned, none := ownership.Split(live.GetManagedFields(), func(ownership.Entry) bool { return true })
-	return t.merged(ctx, live, t.replacement(live), none, ownership.Project(live.Object, owned, none))
+// overAssigned is the manifest on top of what no author of the object asked for:
+// the fields that no manager owns, which admission put there, and those among
+// the refused that a controller set later, as a claim's class can be.
+func (t *task) overAssigned(ctx context.Context, live *object, refused []string) (*object, error) {
+	next, err := t.replacement(live)
+	if err != nil {
+		return nil, err
+	}
+	authors, controllers := ownership.Split(live.GetManagedFields(), t.isAuthor)
+	kept := ownership.Under(controllers, refused)
+	return t.merged(ctx, live, next, kept, ownership.Project(live.Object, authors.Union(controllers), kept))
 }
 
-// overwrite keeps what admission added only if the server will not let go of it.
+// isAuthor says that an entry is of a manifest for the object: it holds some of what ours names.
+func (t *task) isAuthor(entry ownership.Entry) bool {
+	if t.isOurs(entry) || entry.Manager == "kube-controller-manager" {
+		return t.isOurs(entry)
+	}
+	return slices.ContainsFunc(ownership.Paths(ownership.FieldsOf(entry).Leaves()), func(path fieldpath.Path) bool {
+		_, named := ownership.Lookup(t.manifest.Object, path)
+		return named && ptr.Deref(path[0].FieldName, "") != "metadata"
+	})
+}
+
+// overwrite keeps what the cluster added only if the server will not let go of it.
 func (t *task) overwrite(ctx context.Context, live *object, m mode) (*object, error) {
-	after, err := t.update(ctx, live, t.replacement(live), m)
+	next, err := t.replacement(live)
+	if err != nil {
+		return nil, err
+	}
+	after, err := t.update(ctx, live, next, m)
 	if !apierrors.IsInvalid(err) || len(live.GetManagedFields()) == 0 {
 		return after, err
 	}
-	next, err := t.overAdmitted(ctx, live)
-	if err != nil {
+	if next, err = t.overAssigned(ctx, live, faultyFields(err)); err != nil {
 		return nil, err
 	}
 	return t.update(ctx, live, next, m)
@@ -103,17 +146,13 @@ func (t *task) overwrite(ctx context.Context, live *object, m mode) (*object, er
 func (t *task) replace(ctx context.Context, live *object) (*object, error) {
 	after, err := t.overwrite(ctx, live, asAsked)
 	if apierrors.IsInvalid(err) {
-		return t.diagnose(ctx, live, err, func() (*object, error) { return t.overAdmitted(ctx, live) })
+		return t.diagnose(ctx, live, err, func() (*object, error) { return t.overAssigned(ctx, live, faultyFields(err)) })
 	}
 	return after, err
 }
 
 func (t *task) forceReplace(ctx context.Context, live *object) (*object, error) {
 	if live.GetUID() != t.deletable {
-		return t.replace(ctx, live)
-	}
-	if dataloss.HoldsData(live, t.propagation(live)) && !t.options.AllowDataLoss {
-		t.warn("replaced in place: %v", ErrDataLoss)
 		return t.replace(ctx, live)
 	}
 	if !t.options.RecreateUnchanged {
@@ -125,6 +164,12 @@ func (t *task) forceReplace(ctx context.Context, live *object) (*object, error) 
 		if err != nil && !apierrors.IsInvalid(err) && !apierrors.IsForbidden(err) {
 			return nil, err
 		}
+	}
+	if err := t.checkRecreate(ctx, live); errors.Is(err, ErrDataLoss) {
+		t.warn("replaced in place: %v", err)
+		return t.replace(ctx, live)
+	} else if err != nil {
+		return nil, err
 	}
 	if err := t.probeCreate(ctx, live); err != nil {
 		return nil, err

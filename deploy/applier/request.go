@@ -46,31 +46,42 @@ func (t *task) mapping(ctx context.Context, kind schema.GroupVersionKind) (mappi
 }
 
 // get returns nil for an object that is absent.
-func (t *task) get(ctx context.Context) (*object, error) {
-	live := blank(t.ref)
+func (t *task) get(ctx context.Context) (*object, error) { return t.getAt(ctx, t.ref) }
+
+func (t *task) getAt(ctx context.Context, ref Ref) (*object, error) {
+	live := blank(ref)
 	err := t.send(ctx, func(ctx context.Context) error {
-		return t.client.Get(ctx, client.ObjectKey{Namespace: t.ref.Namespace, Name: t.ref.Name}, live)
+		return t.client.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, live)
 	})
 	if err != nil {
-		return nil, client.IgnoreNotFound(err)
+		return nil, ignoreAbsence(err, ref.Name)
 	}
 	t.secrets.Learn(live.Object)
 	return live, nil
 }
 
-func (t *task) list(ctx context.Context, kind schema.GroupVersionKind, options client.ListOptions, visit func(*object)) error {
+func ignoreAbsence(err error, name string) error {
+	if mapper.IsAbsence(err, name) {
+		return nil
+	}
+	return noSuchPath(err)
+}
+
+// list reads every page. A continue token that has expired counts as a lost race.
+func (t *task) list(ctx context.Context, kind schema.GroupVersionKind, options client.ListOptions) ([]*object, error) {
+	var all []*object
 	options.Limit = pageSize
 	for {
 		page := &unstructured.UnstructuredList{}
 		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 		if err := t.send(ctx, func(ctx context.Context) error { return t.client.List(ctx, page, &options) }); err != nil {
-			return fmt.Errorf("list %s: %w", kind.GroupKind(), err)
+			return nil, fmt.Errorf("list %s: %w", kind.GroupKind(), noSuchPath(err))
 		}
-		for _, item := range page.Items {
-			visit(&item)
+		for i := range page.Items {
+			all = append(all, &page.Items[i])
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return nil
+			return all, nil
 		}
 	}
 }
@@ -111,11 +122,28 @@ func (t *task) update(ctx context.Context, live, next *object, m mode) (*object,
 		o.SetUID(live.GetUID())
 		o.SetResourceVersion(live.GetResourceVersion())
 		o.SetManagedFields(nil)
-		return t.client.Update(ctx, o, &client.UpdateOptions{
+		err := t.client.Update(ctx, o, &client.UpdateOptions{
 			DryRun: t.dryRun(m), FieldManager: t.config.FieldManager, FieldValidation: metav1.FieldValidationStrict,
 		})
+		// Server-side apply needs no right to update, and nor should a question to the server.
+		if apierrors.IsForbidden(err) && (m == probe || t.strategy == ServerSide) {
+			if patchErr := t.updateByPatch(ctx, o, m); !apierrors.IsForbidden(patchErr) {
+				return patchErr
+			}
+		}
+		return err
 	})
 	return reply, vanished(err)
+}
+
+func (t *task) updateByPatch(ctx context.Context, o *object, m mode) error {
+	patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "", "value": o}})
+	if err != nil {
+		return err
+	}
+	return t.client.Patch(ctx, o, client.RawPatch(types.JSONPatchType, patch), &client.PatchOptions{
+		DryRun: t.dryRun(m), FieldManager: t.config.FieldManager, FieldValidation: metav1.FieldValidationStrict,
+	})
 }
 
 // setOwnership rewrites managedFields only if the object is still live.
@@ -142,9 +170,9 @@ func vanished(err error) error {
 
 // delete counts an object that has already gone as deleted.
 func (t *task) delete(ctx context.Context, only metav1.Preconditions, propagation metav1.DeletionPropagation) error {
-	return client.IgnoreNotFound(t.send(ctx, func(ctx context.Context) error {
+	return ignoreAbsence(t.send(ctx, func(ctx context.Context) error {
 		return t.client.Delete(ctx, blank(t.ref), &client.DeleteOptions{
 			DryRun: t.dryRun(asAsked), Preconditions: &only, PropagationPolicy: &propagation,
 		})
-	}))
+	}), t.ref.Name)
 }

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -64,21 +65,24 @@ type Result struct {
 	// a dry run. It is nil if the object failed, was skipped or is gone. For a
 	// Secret it holds the values, so log the Result and not this field.
 	Live *unstructured.Unstructured `json:"-"`
-	// Err is set exactly when the Outcome is [Failed].
-	Err *Error
+	// Err is an [*Error] if the Outcome is [Failed], and otherwise nil.
+	Err error
 	// Warnings come from the server and from the applier: what a repair removed,
 	// why an object was not pruned.
 	Warnings []string
 	// Unverified marks a dry-run outcome that the server could not confirm,
-	// because the object's namespace or CRD does not exist yet.
+	// because the object's namespace, CRD or the like does not exist yet.
 	Unverified bool
+
+	// before is the object that was changed or removed.
+	before *object
 }
 
 // String returns one line for a log.
 func (r Result) String() string {
 	line := fmt.Sprintf("%s (%s) %s", r.Ref, r.Ref.GroupVersion(), r.Outcome)
-	if r.Err != nil {
-		line += ": " + r.Err.cause()
+	if failed, ok := errors.AsType[*Error](r.Err); ok {
+		line += ": " + failed.cause()
 	}
 	return line
 }
@@ -98,4 +102,16 @@ func (rs Results) Live() map[types.UID]*unstructured.Unstructured {
 		}
 	}
 	return live
+}
+
+// Applied returns the objects that are as asked, in order, as the server last
+// returned them. They are what there is to wait for.
+func (rs Results) Applied() []*unstructured.Unstructured {
+	var applied []*unstructured.Unstructured
+	for _, result := range rs {
+		if result.Live != nil {
+			applied = append(applied, result.Live)
+		}
+	}
+	return applied
 }

@@ -10,7 +10,9 @@ import (
 	"net/http"
 	"time"
 
+	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"github.com/applysim/applysim/deploy/applier/internal/connection"
 )
@@ -97,12 +99,13 @@ func isTransient(err error) bool {
 		code := carrier.Status().Code
 		return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError && code != http.StatusNotImplemented
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, context.Canceled) {
 		return false
 	}
 	_, broken := errors.AsType[*connection.BrokenError](err)
 	_, network := errors.AsType[net.Error](err)
-	return broken || network || errors.Is(err, io.ErrUnexpectedEOF)
+	_, reset := errors.AsType[http2.StreamError](err)
+	return broken || network || reset || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
 // untilSettled repeats a read and the writes that rest on it while they lose races.

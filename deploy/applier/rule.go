@@ -15,8 +15,8 @@ import (
 	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
-// A Rule adjusts an update of one child. next is the three-way merge of live and
-// desired, and is what will be stored. The other two are copies. A rule may run
+// A Rule adjusts an update of one child. next is what the strategy makes of live
+// and desired, and is what will be stored. The other two are copies. A rule may run
 // several times for one object, and does not run when the object is created.
 type Rule func(next, live, desired *unstructured.Unstructured) error
 
@@ -85,20 +85,32 @@ func replay(target, before, after any) any {
 	if reflect.DeepEqual(before, after) {
 		return target
 	}
-	if fields := asMap(target); fields != nil && asMap(after) != nil {
-		for name := range asMap(before) {
-			if _, kept := asMap(after)[name]; !kept {
-				delete(fields, name)
-			}
-		}
-		for name, value := range asMap(after) {
-			if !reflect.DeepEqual(asMap(before)[name], value) {
-				fields[name] = replay(fields[name], asMap(before)[name], value)
-			}
-		}
-		return fields
+	fields := asMap(target)
+	if asMap(after) == nil || fields == nil && asMap(before) == nil {
+		return after
 	}
-	return after
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	for name := range asMap(before) {
+		if _, kept := asMap(after)[name]; !kept {
+			delete(fields, name)
+		}
+	}
+	for name, value := range asMap(after) {
+		if !reflect.DeepEqual(asMap(before)[name], value) {
+			fields[name] = replay(fields[name], asMap(before)[name], value)
+		}
+	}
+	return fields
+}
+
+// rulesFor is empty outside Reconcile.
+func (o *owner) rulesFor(kind schema.GroupKind) []Rule {
+	if o == nil {
+		return nil
+	}
+	return slices.Concat(builtinRules[kind], o.options.Rules[kind])
 }
 
 // mutate runs the rules for an object's kind.
@@ -107,8 +119,7 @@ func (o *owner) mutate(next, live, desired *object) (*object, error) {
 		return next, nil
 	}
 	kind := live.GroupVersionKind().GroupKind()
-	rules := slices.Concat(builtinRules[kind], o.options.Rules[kind])
-	for _, rule := range rules {
+	for _, rule := range o.rulesFor(kind) {
 		if err := rule(next, live.DeepCopy(), desired.DeepCopy()); err != nil {
 			return nil, &verdict{class: ClassOther, error: fmt.Errorf("rule for %s: %w", kind, err)}
 		}

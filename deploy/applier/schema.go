@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/applysim/applysim/deploy/internal/kinds"
+	"github.com/applysim/applysim/deploy/internal/mapper"
 	"github.com/applysim/applysim/deploy/merge"
 )
 
@@ -38,7 +39,11 @@ func (t *task) customSchema(ctx context.Context) (schema *merge.Schema, err erro
 	if t.ref.GroupKind() == kinds.CRD || !strings.Contains(t.ref.Group, ".") {
 		return nil, merge.ErrNoSchema
 	}
-	live, err := t.readCRD(ctx)
+	resource, err := t.mapping(ctx, t.ref.GroupVersionKind)
+	if err != nil {
+		return nil, err
+	}
+	live, err := t.readCRD(ctx, resource)
 	switch {
 	case live != nil:
 		return merge.CRDSchema(live.Object, t.ref.Version)
@@ -54,19 +59,6 @@ func (t *task) customSchema(ctx context.Context) (schema *merge.Schema, err erro
 	return schema, err
 }
 
-func (t *task) readCRD(ctx context.Context) (*object, error) {
-	mapping, err := t.mapping(ctx, t.ref.GroupVersionKind)
-	if err != nil {
-		return nil, err
-	}
-	reader := t.newTask(Ref{GroupVersionKind: kinds.CRD.WithVersion("v1"), Name: mapping.Plural + "." + mapping.Group})
-	return reader.discoverAndGet(ctx)
-}
-
-// discoverAndGet reads an object that is not among the call's own.
-func (t *task) discoverAndGet(ctx context.Context) (*object, error) {
-	if _, err := t.mapping(ctx, t.ref.GroupVersionKind); err != nil {
-		return nil, err
-	}
-	return t.get(ctx)
+func (t *task) readCRD(ctx context.Context, resource mapper.Resource) (*object, error) {
+	return t.find(ctx, Ref{GroupVersionKind: kinds.CRD.WithVersion("v1"), Name: resource.Plural + "." + resource.Group})
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
 )
@@ -39,6 +40,8 @@ func (t *task) inherit(live *object) inheritance {
 			case t.isOurs(recorder):
 				keepsRecord = true
 			case recorder.Operation == metav1.ManagedFieldsOperationApply || recorded == nil:
+			case recorder.Manager == foldedManager:
+				t.warn("the fields that were applied client-side are mixed with others' under %q, and stay", foldedManager)
 			case covers(t.manifest.Object, recorded):
 				predecessors, keepsRecord = append(predecessors, recorder.Manager), true
 			default:
@@ -63,6 +66,42 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		t.record(body, live)
 	}
 	body = t.blankAccountTwin(body, live, inherited.includes)
+	if len(t.owner.rulesFor(t.ref.GroupKind())) > 0 {
+		return t.applyByRules(ctx, live, body, inherited)
+	}
+	return t.applyBody(ctx, live, body, inherited)
+}
+
+// applyByRules lets the rules adjust what the apply would store, and applies their
+// changes with the manifest. What they remove of other managers' takes an update.
+func (t *task) applyByRules(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
+	next, err := t.likeServerSide(ctx, live, body, inherited)
+	if err != nil {
+		return nil, err
+	}
+	ruled, err := t.owner.mutate(next.DeepCopy(), live, t.manifest)
+	if err != nil {
+		return nil, err
+	}
+	body = body.DeepCopy()
+	replay(body.Object, next.Object, ruled.Object)
+	if len(t.owner.options.Rules[t.ref.GroupKind()]) > 0 || !sameState(next, ruled) {
+		body.SetResourceVersion(live.GetResourceVersion()) // The body now rests on what was read.
+	}
+	after, err := t.applyBody(ctx, live, body, inherited)
+	if err != nil || t.deleted {
+		return after, err
+	}
+	_, theirs := ownership.Split(live.GetManagedFields(), inherited.includes)
+	discarded := ownership.Lost(next.Object, ruled.Object, theirs)
+	if discarded.Empty() {
+		return after, nil
+	}
+	t.repaired = true
+	return t.update(ctx, after, &object{Object: ownership.Without(after.Object, discarded, fieldpath.NewSet())}, asAsked)
+}
+
+func (t *task) applyBody(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
 	if inherited.pending && t.options.DryRun {
 		return t.rehearseInheriting(ctx, live, body, inherited)
 	}
@@ -72,9 +111,9 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 			return nil, err
 		}
 	}
-	after, err := t.sendApply(ctx, body)
+	after, err := t.applyOver(ctx, live, body)
 	if err == nil && !t.options.DryRun && after.GetResourceVersion() != live.GetResourceVersion() && lostEmpties(body.Object, live.Object, after.Object) {
-		return t.sendApply(ctx, body)
+		return t.applyOver(ctx, after, body)
 	}
 	if !apierrors.IsInvalid(err) {
 		return after, err
@@ -87,16 +126,16 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		return after, err
 	}
 	// The repair may have kept a default that the manifest has dropped. Were it still ours, the apply would unset it again.
-	if _, err := t.consolidate(ctx, after, inherited, refused...); err != nil {
+	if live, err = t.consolidate(ctx, after, inherited, refused...); err != nil {
 		return nil, err
 	}
-	if after, err = t.sendApply(ctx, body); !apierrors.IsInvalid(err) {
+	if after, err = t.applyOver(ctx, live, body); !apierrors.IsInvalid(err) {
 		return after, err
 	}
 	// So may a null, whose work the repair has done.
 	body = body.DeepCopy()
 	dropNulls(body.Object)
-	return t.sendApply(ctx, body)
+	return t.applyOver(ctx, live, body)
 }
 
 // lostEmpties says whether an apply that emptied a map or a list has removed it instead. The
@@ -171,6 +210,9 @@ func (t *task) rehearseInheriting(ctx context.Context, live, body *object, inher
 	if err != nil {
 		return nil, err
 	}
+	if err := t.checkOthersFields(ctx, live, next.Object); err != nil {
+		return nil, err
+	}
 	return t.updateMerged(ctx, live, next)
 }
 
@@ -178,6 +220,22 @@ func (t *task) rehearseInheriting(ctx context.Context, live, body *object, inher
 func (t *task) likeServerSide(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
 	mine, theirs := ownership.Split(live.GetManagedFields(), inherited.includes)
 	return t.merged(ctx, live, body, theirs, ownership.Project(live.Object, mine, theirs))
+}
+
+// applyOver holds a body that carries a resourceVersion to the latest that we have seen.
+func (t *task) applyOver(ctx context.Context, live, body *object) (*object, error) {
+	if body.GetResourceVersion() == "" {
+		return t.sendApply(ctx, body)
+	}
+	body.SetResourceVersion(live.GetResourceVersion())
+	after, err := t.sendApply(ctx, body)
+	// The server looks for conflicts before it looks at the resourceVersion.
+	if len(conflictsOf(err)) > 0 {
+		if now, _ := t.get(ctx); now != nil && now.GetResourceVersion() != live.GetResourceVersion() {
+			return nil, errChanged
+		}
+	}
+	return after, err
 }
 
 func (t *task) sendApply(ctx context.Context, body *object) (*object, error) {

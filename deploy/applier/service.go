@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // A dry run misjudges a Service in both directions. It refuses the node ports
@@ -80,19 +80,17 @@ func (t *task) checkNewAddresses(ctx context.Context, live *object) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	var taken error
-	err := t.list(ctx, t.ref.GroupVersionKind, client.ListOptions{}, func(other *object) {
+	services, err := t.findAll(ctx, t.ref.GroupVersionKind, nil, metav1.NamespaceAll)
+	if apierrors.IsForbidden(err) {
+		t.warn("could not check that its new addresses are free: %v", err)
+		return nil
+	}
+	for _, other := range services {
 		for _, asked := range wanted {
-			if taken == nil && holds(other, asked.value) {
-				taken = invalid(fmt.Errorf("%v is taken by %s", asked.value, refOf(other)), asked.field)
+			if holds(other, asked.value) {
+				return invalid(fmt.Errorf("%v is taken by %s", asked.value, refOf(other)), asked.field)
 			}
 		}
-	})
-	switch {
-	case apierrors.IsForbidden(err):
-		t.warn("could not check that its new addresses are free: %v", err)
-	case err != nil:
-		return err
 	}
-	return taken
+	return err
 }

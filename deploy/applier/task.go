@@ -24,6 +24,10 @@ type task struct {
 
 	// before is the object ahead of this task's first write, or nil.
 	before *object
+	// listed is the object as the search for strays saw it, or nil.
+	listed *object
+	// predecessor is the object that this task has asked to delete, or nil.
+	predecessor *object
 	// deletable is the UID at the first read. No later arrival is ever deleted.
 	deletable types.UID
 	// mayHaveStored is also set by a write whose reply was lost.
@@ -61,11 +65,15 @@ func (t *task) fail(err error) {
 // converge brings the live object in line with the manifest. Each attempt
 // starts from a fresh read, and carries nothing over but what it has done.
 func (t *task) converge(ctx context.Context) error {
+	if !t.changed && t.isAsLeft(t.listed) {
+		t.result.Outcome, t.result.Live = Unchanged, t.listed
+		return nil
+	}
 	if err := t.checkKeys(ctx); err != nil {
 		return err
 	}
 	first := true
-	return t.untilSettled(ctx, func() error {
+	err := t.untilSettled(ctx, func() error {
 		live, err := t.get(ctx)
 		if err != nil {
 			return err
@@ -85,14 +93,22 @@ func (t *task) converge(ctx context.Context) error {
 		t.warnOfSurprises(after)
 		return nil
 	})
+	if old := t.predecessor; err != nil && old != nil && !t.options.DryRun {
+		t.predecessor = nil
+		return t.restore(ctx, old, err)
+	}
+	return err
 }
 
 func (t *task) attempt(ctx context.Context, live *object) (*object, error) {
 	if live != nil && isTerminating(live) {
 		return t.succeed(ctx, live)
 	}
-	if !t.mayHaveStored {
+	if !t.mayHaveStored && !t.deleted {
 		t.before = live
+	}
+	if t.isAsLeft(live) {
+		return live, nil
 	}
 	if live == nil {
 		if t.strategy == Replace || t.strategy == ForceReplace {
@@ -162,7 +178,8 @@ func (t *task) fresh() *object {
 
 func (t *task) outcome(after *object) Outcome {
 	switch {
-	case t.deleted:
+	// A delete whose reply was lost may have been served.
+	case t.deleted || t.predecessor != nil && t.predecessor.GetUID() != after.GetUID():
 		return Recreated
 	case t.before == nil || t.before.GetUID() != after.GetUID():
 		return Created

@@ -57,8 +57,9 @@ func newStatus(state State, format string, values []any) Status {
 // Check judges an object as the server returned it. It does no I/O and changes nothing.
 //
 // dependents are optional: ReplicaSets and pods, of which those that the object
-// controls count. They supply [Status.Pods], and tell a Deployment's missed
-// progress deadline from one that an earlier rollout left behind.
+// controls count. They supply [Status.Pods], tell a Deployment's missed
+// progress deadline from one that an earlier rollout left behind, and show the
+// terminating pods that a StatefulSet's or DaemonSet's status counts as ready.
 func Check(object *unstructured.Unstructured, dependents ...*unstructured.Unstructured) Status {
 	return (*Checker)(nil).Check(object, dependents...)
 }
@@ -69,7 +70,8 @@ func (c *Checker) Check(object *unstructured.Unstructured, dependents ...*unstru
 	if object == nil {
 		return pending("not found")
 	}
-	if object.GetDeletionTimestamp() != nil {
+	// A Job that is collected for having finished has still finished.
+	if object.GetDeletionTimestamp() != nil && (!isFinishedJob(object) || !hasTimeToLive(object)) {
 		return failed("%s", describeDeletion(object))
 	}
 	status, decided := c.decide(object)
@@ -87,9 +89,9 @@ func checkKind(object *unstructured.Unstructured, dependents []*unstructured.Uns
 	case kinds.Deployment:
 		return as(object, deploymentCheck{controlledBy(object, kinds.ReplicaSet, dependents)}.check)
 	case kinds.StatefulSet:
-		return as(object, checkStatefulSet)
+		return as(object, podsOf(object, dependents).checkStatefulSet)
 	case kinds.DaemonSet:
-		return as(object, checkDaemonSet)
+		return as(object, podsOf(object, dependents).checkDaemonSet)
 	case kinds.ReplicaSet:
 		return as(object, checkReplicaSet)
 	case kinds.ReplicationController:
@@ -101,7 +103,9 @@ func checkKind(object *unstructured.Unstructured, dependents []*unstructured.Uns
 	case kinds.PersistentVolumeClaim:
 		return as(object, checkClaim)
 	case kinds.Service:
-		return as(object, checkService)
+		return checkService(object)
+	case kinds.Ingress:
+		return checkAddress(object)
 	case kinds.Namespace:
 		return as(object, checkNamespace)
 	case kinds.CRD:

@@ -64,6 +64,8 @@ var _ = Describe("Check", func() {
 		Entry("is ready with more updated than its partition asks", partition(1), threeReady+"updatedReplicas: 3", ready, "3/3"),
 		Entry("is ready with a partition equal to replicas", partition(3), threeReady, ready, "3/3"),
 		Entry("is ready with a partition above replicas", partition(9), threeReady, ready, "3/3"),
+		Entry("waits while a canary that was rolled back is still Ready", partition(2),
+			observed+"replicas: 3, readyReplicas: 3, currentRevision: a, updateRevision: a, updatedReplicas: 2", pending, "2/3 updated"),
 		Entry("waits under OnDelete for its first pods", onDelete, observed, pending, "0/3 available"),
 		Entry("is ready under OnDelete with no pod updated", onDelete, threeReady, ready, "3/3"),
 	)
@@ -123,6 +125,41 @@ var _ = Describe("Check", func() {
 		Entry("is ready with a host name", "type: LoadBalancer", "loadBalancer: {ingress: [{hostname: lb.example}]}", ready, "has an address"),
 	)
 
+	DescribeTable("an Ingress", judges(ingress),
+		Entry("waits for an address", "", "loadBalancer: {}", pending, "no address"),
+		Entry("is ready with one", "", "loadBalancer: {ingress: [{ip: 192.0.2.1}]}", ready, "has an address"),
+	)
+
+	beside := func(other string) string { return "conditions: [" + holds("Ready", "True") + ", {" + other + "}]" }
+	DescribeTable("Ready=True", judges(widget),
+		Entry("waits beside Synced=False", "", beside(`type: Synced, status: "False", observedGeneration: 2`), pending, "Synced=False"),
+		Entry("waits beside Degraded=True", "", beside(`type: Degraded, status: "True"`), pending, "Degraded=True"),
+		Entry("waits beside a type that names a failure", "", beside(`type: UpdateFailed, status: "True"`), pending, "UpdateFailed"),
+		Entry("waits beside a reason that names one", "", beside(`type: LastAsyncOperation, status: "False", reason: AsyncUpdateFailure`), pending, "AsyncUpdateFailure"),
+		Entry("waits beside a listener's failure", "", beside("")+`, listeners: [{name: https, conditions: [{type: ResolvedRefs, status: "False"}]}]`, pending, "listener https"),
+		Entry("holds beside an earlier generation's failure", "", observed+beside(`type: Synced, status: "False", observedGeneration: 1`), ready, "Ready"),
+		Entry("holds beside a failure that a later entry ends", "", beside(`type: Synced, status: "False"}, {type: Synced, status: "True"`), ready, "Ready"),
+		Entry("holds beside a denied failure", "", beside(`type: Degraded, status: "False", reason: ErrorsCleared}, {type: NoErrors, status: "True"}, {type: Alert, status: "False", reason: NoFailures`), ready, "Ready"),
+		Entry("holds beside what is merely false", "", beside(`type: Progressing, status: "False", reason: AsExpected}, {type: FailoverEnabled, status: "True"`), ready, "Ready"),
+		Entry("holds beside what its controller rates as harmless", "", beside(`type: Healthy, status: "False", severity: Info`), ready, "Ready"),
+	)
+
+	parent := func(ref, generation, accepted, resolved string) string {
+		return fmt.Sprintf(`{parentRef: {%s}, conditions: [{type: Accepted, status: %q, observedGeneration: %s}, {type: ResolvedRefs, status: %q}]}, `, ref, accepted, generation, resolved)
+	}
+	const twoGateways = "parentRefs: [{name: a}, {name: b, sectionName: https}]"
+	first, second := parent("name: a, namespace: shop, kind: Gateway", "2", "True", "True"), "name: b, sectionName: https"
+	DescribeTable("conditions by parent", judges(widget),
+		Entry("are ready when every parent accepts", twoGateways, "parents: ["+first+parent(second, "2", "True", "True")+"]", ready, "accepted"),
+		Entry("wait for a parent that is silent", twoGateways, "parents: ["+first+parent("name: b", "2", "True", "True")+"]", pending, "parent b"),
+		Entry("wait for one that refuses", twoGateways, "parents: ["+first+parent(second, "2", "False", "True")+"]", pending, "Accepted=False"),
+		Entry("wait for a missing backend", twoGateways, "parents: ["+first+parent(second, "2", "True", "False")+"]", pending, "ResolvedRefs=False"),
+		Entry("wait for one that is stale", twoGateways, "parents: ["+first+parent(second, "1", "True", "True")+"]", pending, "not observed"),
+		Entry("pass over a former parent", "parentRefs: [{name: a}]", "parents: ["+first+parent(second, "1", "False", "True")+"]", ready, "accepted"),
+		Entry("are a policy's ancestors too", "", "ancestors: [{ancestorRef: {name: a}, conditions: ["+holds("Accepted", "True")+"]}]", ready, "accepted"),
+		Entry("are an OpenShift Route's routers too", "", "ingress: [{routerName: a, conditions: ["+holds("Admitted", "False")+"]}]", pending, "Admitted=False"),
+	)
+
 	DescribeTable("a Namespace", judges(namespace),
 		Entry("is ready when Active", "", "phase: Active", ready, "Active"),
 		Entry("fails when terminating", "", "phase: Terminating", failed, "terminating"),
@@ -155,6 +192,16 @@ var _ = Describe("Check", func() {
 		object := deployment("replicas: 3", observed+halfway+missedDeadline)
 		Expect(waiter.Check(object, revision("web-1", "1"), revision("web-2", "2")).State).To(Equal(failed))
 		Expect(waiter.Check(object, revision("web-1", "3"), revision("web-2", "2")).State).To(Equal(pending))
+	})
+
+	It("knows the current rollout by its template, before it has a ReplicaSet", func() {
+		template := func(image, labels string) string {
+			return "template: {metadata: {labels: {app: web" + labels + "}}, spec: {containers: [{name: app, image: " + image + "}]}}"
+		}
+		stuck := child(replicaSet(template("bad", ", pod-template-hash: abc"), ""), "web-2", "web")
+		Expect(waiter.Check(deployment(template("bad", ""), observed+missedDeadline), stuck).State).To(Equal(failed))
+		Expect(waiter.Check(deployment(template("good", ""), observed+missedDeadline), stuck).State).To(Equal(pending))
+		Expect(waiter.Check(deployment(template("bad", ""), observed+missedDeadline), withMetadata(stuck, "name: web-3")).State).To(Equal(pending), "the blamed one has gone")
 	})
 
 	It("gives each reason of its own unready pods once, newest first, up to three", func() {

@@ -2,6 +2,7 @@ package waiter
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +23,7 @@ var wellKnown = map[schema.GroupKind]mapper.Resource{
 	kinds.Pod:                   inNamespace(kinds.Pod, "pods"),
 	kinds.PersistentVolumeClaim: inNamespace(kinds.PersistentVolumeClaim, "persistentvolumeclaims"),
 	kinds.Service:               inNamespace(kinds.Service, "services"),
+	kinds.Ingress:               inNamespace(kinds.Ingress, "ingresses"),
 	kinds.Namespace:             {GroupVersionKind: kinds.Namespace.WithVersion("v1"), Plural: "namespaces"},
 	kinds.CRD:                   {GroupVersionKind: kinds.CRD.WithVersion("v1"), Plural: "customresourcedefinitions"},
 }
@@ -43,13 +45,32 @@ func (p *poll) locate(ctx context.Context, kind schema.GroupKind) (mapper.Resour
 	return where, err
 }
 
-// isBuiltinGroup tells networking.k8s.io from gateway.networking.k8s.io, whose
-// kinds are custom resources.
-func isBuiltinGroup(group string) bool {
+// unserved judges an object whose kind the server does not serve. That is as
+// likely a slip in the Ref as a CRD that has gone, so absence takes evidence.
+func (p *poll) unserved(ref Ref) Status {
+	reason := "the server does not serve " + ref.groupKind().String()
+	switch {
+	case ref.Group == "":
+		return failed("the core group has no such kind; name the kind's group")
+	case kinds.IsBuiltin(ref.Group):
+		return failed("%s, and no CRD can add it; check the kind and its group", reason)
+	case !p.deletion:
+		return pending("%s", reason)
+	case ref.UID != "" || slices.ContainsFunc(p.targets, func(t *target) bool {
+		return t.ref.groupKind() == kinds.CRD && strings.HasSuffix(t.ref.Name, "."+ref.Group)
+	}):
+		return ready("gone: %s", reason)
+	}
+	return failed("%s; check the kind and its group or, if its CRD was deleted, give the object's UID", reason)
+}
+
+// expectsReadiness tells gateway.networking.k8s.io and any third party's group from
+// the likes of networking.k8s.io and autoscaling.k8s.io, whose kinds report no Ready condition.
+func expectsReadiness(group string) bool {
 	for _, suffix := range []string{".apiserver.k8s.io", ".authorization.k8s.io", ".k8s.io"} {
 		if name, found := strings.CutSuffix(group, suffix); found {
-			return !strings.Contains(name, ".")
+			return strings.Contains(name, ".")
 		}
 	}
-	return !strings.Contains(group, ".")
+	return strings.Contains(group, ".")
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/applysim/applysim/deploy/internal/kinds"
 	"github.com/applysim/applysim/deploy/internal/mapper"
 )
 
@@ -38,20 +39,24 @@ type target struct {
 
 	since time.Time // when the generation of object was first seen
 
+	// bookmark is the latest resourceVersion at which a Job is known to have existed.
+	bookmark string
+
 	explained bool // status takes this round's dependents into account
 }
 
 func (w *Waiter) newPoll(objects []Ref, deletion bool) (*poll, error) {
 	p := &poll{Waiter: w, deletion: deletion, missing: map[schema.GroupKind]error{}}
-	p.resources = mapper.New(func(ctx context.Context, path string) ([]byte, error) { return w.reader.get(ctx, path, "") })
+	p.resources = mapper.New(func(ctx context.Context, path string) ([]byte, error) { return w.reader.get(ctx, path, nil) })
 	seen := make(map[Ref]bool, len(objects))
 	for _, ref := range objects {
 		if err := ref.validate(); err != nil {
 			return nil, fmt.Errorf("cannot wait for %q: %w", ref, err)
 		}
-		if !seen[ref] {
-			seen[ref] = true
-			p.targets = append(p.targets, &target{ref: ref})
+		key := ref
+		if key.ResourceVersion = ""; !seen[key] {
+			seen[key] = true
+			p.targets = append(p.targets, &target{ref: ref, bookmark: ref.ResourceVersion})
 		}
 	}
 	return p, nil
@@ -76,17 +81,20 @@ func (p *poll) round(ctx context.Context, remaining time.Duration) (retryAfter t
 			throttled, retryAfter = t.err, time.Duration(seconds)*time.Second
 		}
 	}
+	// Pods are listed to confirm a ready status only when the wait would end on it.
+	for _, t := range p.targets {
+		if t.status.provisional && !t.explained && p.verdict() == VerdictReady {
+			t.err = p.consultDependents(ctx, t)
+		}
+	}
 	return retryAfter
 }
 
 func (p *poll) observe(ctx context.Context, t *target) error {
 	where, err := p.locate(ctx, t.ref.groupKind())
 	switch {
-	case meta.IsNoMatchError(err) && t.ref.Group == "":
-		t.forget(failed("the core group has no such kind; name the kind's group"))
-		return nil
 	case meta.IsNoMatchError(err):
-		t.forget(p.absent("the server does not serve " + t.ref.groupKind().String()))
+		t.forget(p.unserved(t.ref))
 		return nil
 	case err != nil:
 		return err
@@ -97,14 +105,17 @@ func (p *poll) observe(ctx context.Context, t *target) error {
 		return nil
 	}
 
-	body, err := p.reader.get(ctx, where.Path(t.ref.Namespace, t.ref.Name), "")
-	if isAbsence(err, t.ref.Name) {
+	body, err := p.reader.get(ctx, where.Path(t.ref.Namespace, t.ref.Name), nil)
+	if mapper.IsAbsence(err, t.ref.Name) {
+		if !p.deletion && t.ref.groupKind() == kinds.Job && t.bookmark != "" {
+			return p.recallJob(ctx, t)
+		}
 		t.forget(p.absent("not found"))
 		return nil
 	}
 	if err != nil {
-		if apierrors.IsNotFound(err) {
-			p.resources.Forget(t.ref.groupKind()) // The kind or its version has gone.
+		if _, fixed := wellKnown[t.ref.groupKind()]; apierrors.IsNotFound(err) && !fixed {
+			_, _ = p.resources.Refresh(ctx, t.ref.groupKind()) // The kind or its version may have gone, which the next round shows.
 		}
 		return err
 	}
@@ -122,7 +133,10 @@ func (p *poll) observe(ctx context.Context, t *target) error {
 		}
 		t.body, t.object, t.alone = body, object, p.judge(t.ref, where, object)
 	}
-	if t.alone.provisional {
+	if !p.deletion && t.ref.groupKind() == kinds.Job && t.object.GetUID() == t.ref.UID {
+		p.bookmarkJob(ctx, t)
+	}
+	if t.alone.provisional && t.alone.State != Ready {
 		return p.consultDependents(ctx, t)
 	}
 	t.status = t.alone
@@ -150,7 +164,7 @@ func (p *poll) judge(ref Ref, where mapper.Resource, object *unstructured.Unstru
 	}
 	status := p.rules[ref.groupKind()].Check(object)
 	// A custom kind with a status subresource has a controller that is meant to speak for it.
-	if status.silent && where.HasStatus && !isBuiltinGroup(where.Group) {
+	if status.silent && where.HasStatus && expectsReadiness(where.Group) {
 		return pending("its controller has reported no Ready condition; if it never does, give the kind a rule")
 	}
 	return status
@@ -170,7 +184,7 @@ func (p *poll) consultDependents(ctx context.Context, t *target) error {
 	if patience := t.status.patience; patience > 0 && p.options.Clock.Since(t.since) >= patience {
 		t.status.State, t.status.Reason = Failed, "ProgressDeadlineExceeded: "+t.status.Reason
 	}
-	if err != nil {
+	if err != nil && t.status.blocks() {
 		t.status.Pods = append(t.status.Pods, "its pods could not be listed: "+err.Error())
 	}
 	return nil

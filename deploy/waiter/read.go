@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -41,14 +42,18 @@ func newReader(config *rest.Config, timeout time.Duration) (reader, error) {
 	return reader{client, timeout}, nil
 }
 
-func (r reader) get(ctx context.Context, path, selector string) ([]byte, error) {
+func (r reader) request(path string, query url.Values) *rest.Request {
+	request := r.client.Get().AbsPath(path).MaxRetries(0)
+	for name := range query {
+		request.Param(name, query.Get(name))
+	}
+	return request
+}
+
+func (r reader) get(ctx context.Context, path string, query url.Values) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	request := r.client.Get().AbsPath(path).MaxRetries(0)
-	if selector != "" {
-		request.Param("labelSelector", selector)
-	}
-	reply := request.Do(ctx)
+	reply := r.request(path, query).Do(ctx)
 	if err := reply.Error(); err != nil {
 		return nil, withRetryAfter(err, reply)
 	}
@@ -70,8 +75,8 @@ func withRetryAfter(err error, reply rest.Result) error {
 	return err
 }
 
-func (r reader) decode(ctx context.Context, path, selector string, into any) error {
-	body, err := r.get(ctx, path, selector)
+func (r reader) decode(ctx context.Context, path string, query url.Values, into any) error {
+	body, err := r.get(ctx, path, query)
 	if err != nil {
 		return err
 	}
@@ -79,14 +84,6 @@ func (r reader) decode(ctx context.Context, path, selector string, into any) err
 		return fmt.Errorf("decode %s: %w", path, err)
 	}
 	return nil
-}
-
-// isAbsence tells "no such object" from a 404 for the whole path, which a
-// proxy or a server that is starting may also give.
-func isAbsence(err error, name string) bool {
-	var refusal *apierrors.StatusError
-	return apierrors.IsNotFound(err) && errors.As(err, &refusal) &&
-		refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name == name
 }
 
 // dependents lists the ReplicaSets and pods that a workload selects. On an
@@ -101,7 +98,7 @@ func (r reader) dependents(ctx context.Context, workload *unstructured.Unstructu
 		var list struct {
 			Items []map[string]any `json:"items"`
 		}
-		if err := r.decode(ctx, wellKnown[kind].Path(workload.GetNamespace(), ""), selector, &list); err != nil {
+		if err := r.decode(ctx, wellKnown[kind].Path(workload.GetNamespace(), ""), url.Values{"labelSelector": {selector}}, &list); err != nil {
 			return found, err
 		}
 		for _, item := range list.Items {

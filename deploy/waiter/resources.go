@@ -31,12 +31,17 @@ func checkClaim(claim *corev1.PersistentVolumeClaim) Status {
 	return pending("holds %s of the %s requested", held, requested)
 }
 
-func checkService(service *corev1.Service) Status {
-	if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+func checkService(service *unstructured.Unstructured) Status {
+	if serviceType, _, _ := unstructured.NestedString(service.Object, "spec", "type"); serviceType != string(corev1.ServiceTypeLoadBalancer) {
 		return ready("needs no load balancer")
 	}
-	for _, ingress := range service.Status.LoadBalancer.Ingress {
-		if ingress.IP != "" || ingress.Hostname != "" {
+	return checkAddress(service)
+}
+
+// checkAddress is for a Service or an Ingress, whose statuses are alike.
+func checkAddress(object *unstructured.Unstructured) Status {
+	for _, address := range mapsAt(object.Object, "status", "loadBalancer", "ingress") {
+		if textOf(address, "ip") != "" || textOf(address, "hostname") != "" {
 			return ready("its load balancer has an address")
 		}
 	}

@@ -21,12 +21,24 @@ type Ref struct {
 	// UID is that of the object that was applied. When it is empty, the wait
 	// is for the first object that it sees under the name.
 	UID types.UID
+	// ResourceVersion is optional. From it the waiter can learn the outcome of a
+	// Job that was collected before the first round.
+	ResourceVersion string
 }
 
 // RefTo refers to an object, such as one that the server returned from an apply.
 func RefTo(object *unstructured.Unstructured) Ref {
 	kind := object.GroupVersionKind()
-	return Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+	return Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
+}
+
+// RefsTo refers to each of the objects, such as all that an apply returned.
+func RefsTo(objects []*unstructured.Unstructured) []Ref {
+	refs := make([]Ref, len(objects))
+	for i, object := range objects {
+		refs[i] = RefTo(object)
+	}
+	return refs
 }
 
 // String is Kind/namespace/name or Kind/name. The kind carries its group where

@@ -5,13 +5,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
-	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -57,6 +57,7 @@ var (
 	pod         = kindOf("v1", "Pod", "")
 	claim       = kindOf("v1", "PersistentVolumeClaim", "resources: {requests: {storage: 2Gi}}, ")
 	service     = kindOf("v1", "Service", "")
+	ingress     = kindOf("networking.k8s.io/v1", "Ingress", "")
 	namespace   = kindOf("v1", "Namespace", "")
 	configMap   = kindOf("v1", "ConfigMap", "")
 	definition  = kindOf("apiextensions.k8s.io/v1", "CustomResourceDefinition", "")
@@ -115,8 +116,9 @@ type stage struct {
 
 func newStage() *stage {
 	s := &stage{start: time.Unix(0, 0), cues: map[time.Duration]func(){}, replies: map[string]any{
-		"/api/v1": parse(`resources: [{name: configmaps, kind: ConfigMap, namespaced: true}]`).Object,
-		"/apis":   parse(`groups: [{name: example.com, versions: [{groupVersion: example.com/v2}, {groupVersion: example.com/v1}]}]`).Object,
+		"/api/v1":              parse(`resources: [{name: configmaps, kind: ConfigMap, namespaced: true}]`).Object,
+		"/apis":                parse(`groups: [{name: example.com, versions: [{groupVersion: example.com/v2}, {groupVersion: example.com/v1}]}]`).Object,
+		"/apis/example.com/v2": map[string]any{},
 		"/apis/example.com/v1": parse(`resources: [{name: widgets/status, kind: Widget, namespaced: true}, {name: widgets, kind: Widget, namespaced: true},
   {name: deployments, kind: Deployment, namespaced: true}]`).Object,
 	}}
@@ -138,7 +140,8 @@ func pathOf(object *unstructured.Unstructured) string {
 	if object.GetKind() == "Namespace" || object.GetKind() == "CustomResourceDefinition" {
 		scope = ""
 	}
-	return path.Join(prefix, object.GetAPIVersion(), scope, strings.ToLower(object.GetKind())+"s", object.GetName())
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	return path.Join(prefix, object.GetAPIVersion(), scope, resource.Resource, object.GetName())
 }
 
 // put stores objects and refers to them, without their UIDs.

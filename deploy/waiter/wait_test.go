@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/deploy/waiter"
@@ -106,6 +107,69 @@ var _ = Describe("a wait", func() {
 			s.cues[10*second] = func() { done() }
 			Expect(wait(ctx, refs)).To(endedAs(waiter.VerdictReady, 10*second))
 		})
+	})
+
+	Context("while a pod that is Ready terminates", func() {
+		member := func(name, hash, node, metadata string) *unstructured.Unstructured {
+			return withMetadata(child(pod("nodeName: "+node, "conditions: ["+holds("Ready", "True")+"]"), name, "web"), "labels: {controller-revision-hash: "+hash+"}, "+metadata)
+		}
+		const leaving = "deletionTimestamp: '2020-01-01T00:00:00Z'"
+
+		DescribeTable("waits for its successor", func(ctx SpecContext, workload func() *unstructured.Unstructured) {
+			s.put(member("web-0", "a", "one", ""), member("web-1", "b", "two", leaving))
+			s.putAt(4*second, member("web-1", "b", "two", ""))
+			Expect(wait(ctx, s.put(workload()))).To(endedAs(waiter.VerdictReady, 4*second))
+		},
+			Entry("in a StatefulSet under OnDelete", func() *unstructured.Unstructured {
+				return statefulSet("replicas: 2, updateStrategy: {type: OnDelete}", observed+"replicas: 2, readyReplicas: 2, updateRevision: b")
+			}),
+			Entry("in a DaemonSet that was rolled back", func() *unstructured.Unstructured {
+				return daemonSet("", observed+"desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2")
+			}),
+		)
+
+		It("lists no pods while something else blocks the wait", func(ctx SpecContext) {
+			wait(ctx, s.put(daemonSet("", observed+"desiredNumberScheduled: 1, updatedNumberScheduled: 1, numberAvailable: 1"), claim("", "")))
+			Expect(s.requests).NotTo(ContainElement(ContainSubstring("pods")))
+		})
+
+		canary := func() []waiter.Ref {
+			return s.put(statefulSet("replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}", observed+"replicas: 3, readyReplicas: 3, updatedReplicas: 1, currentRevision: a, updateRevision: a"))
+		}
+		It("counts only the pods above a partition as its update", func(ctx SpecContext) {
+			s.put(member("web-0", "a", "one", ""), member("web-1", "b", "one", ""), member("web-2", "b", "one", ""))
+			s.putAt(2*second, member("web-2", "b", "one", leaving))
+			s.putAt(4*second, member("web-2", "a", "one", ""))
+			Expect(wait(ctx, canary())).To(endedAs(waiter.VerdictReady, 4*second))
+		})
+	})
+
+	Context("for a Job that has gone", func() {
+		const jobs = "/apis/batch/v1/namespaces/shop/jobs"
+		var refs []waiter.Ref
+		BeforeEach(func() {
+			running := withMetadata(job("ttlSecondsAfterFinished: 0", "active: 1"), `resourceVersion: "5"`)
+			refs = s.put(running)
+			s.replies[jobs] = map[string]any{"metadata": map[string]any{"resourceVersion": "900"}, "items": []any{running}}
+			s.cues[4*second] = func() { delete(s.replies, pathOf(running)) }
+		})
+
+		DescribeTable("fails, and says why, if its history cannot be read", func(ctx SpecContext, refusal *apierrors.StatusError) {
+			s.intercept = func(reply http.ResponseWriter, request *http.Request) bool {
+				return request.URL.Query().Has("watch") && refuse(reply, refusal)
+			}
+			Expect(wait(ctx, refs)).To(And(endedAs(waiter.VerdictFailed, 4*second), HaveField("Explanation()", ContainSubstring("cannot be read"))))
+			Expect(s.requests).To(ContainElement(ContainSubstring("resourceVersion=900")), "the Job's own version may be too old")
+		},
+			Entry("for want of the right", apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no role"))),
+			Entry("as it has expired", apierrors.NewResourceExpired("too old")),
+		)
+	})
+
+	It("lets a rule opt out of an Ingress's address", func(ctx SpecContext) {
+		Expect(wait(ctx, s.put(ingress("", ""))).Explanation()).To(ContainSubstring("no address"))
+		options.Rules = map[schema.GroupKind]waiter.Rule{{Group: "networking.k8s.io", Kind: "Ingress"}: {Ready: "true"}}
+		Expect(wait(ctx, s.put(ingress("", "")))).To(endedAs(waiter.VerdictReady, 0))
 	})
 
 	It("still fails early when it may not list dependents", func(ctx SpecContext) {
@@ -265,6 +329,26 @@ var _ = Describe("a wait", func() {
 			}
 			Expect(gone(ctx, done())).To(endedAs(waiter.VerdictTimeout, time.Minute))
 			Expect(gone(ctx, s.put(configMap("", "")))).To(endedAs(waiter.VerdictTimeout, time.Minute))
+		})
+		It("does not take a misspelt kind or group for absence", func(ctx SpecContext) {
+			for _, ref := range []waiter.Ref{
+				{Group: "apps", Kind: "Deploymnet", UID: "1"}, {Group: "app", Kind: "Deployment", UID: "1"}, {Group: "networking.k8s.io", Kind: "Ingres", UID: "1"},
+				{Group: "example.com", Kind: "Widgets"}, {Group: "example.org", Kind: "Widget"},
+			} {
+				ref.Namespace, ref.Name = "shop", "web"
+				Expect(gone(ctx, []waiter.Ref{ref})).To(And(endedAs(waiter.VerdictFailed, 0), HaveField("Explanation()", ContainSubstring("does not serve"))))
+			}
+		})
+		It("takes a custom kind to have gone with its CRD, given a UID or that CRD", func(ctx SpecContext) {
+			gadget := waiter.Ref{Group: "example.org", Kind: "Gadget", Namespace: "shop", Name: "web"}
+			Expect(gone(ctx, []waiter.Ref{gadget, {Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: "gadgets.example.org"}})).To(endedAs(waiter.VerdictReady, 0))
+			gadget.UID = "1"
+			Expect(gone(ctx, []waiter.Ref{gadget})).To(endedAs(waiter.VerdictReady, 0))
+		})
+		It("does not take a failed discovery for absence", func(ctx SpecContext) {
+			refs := []waiter.Ref{waiter.RefTo(widget("", ""))}
+			delete(s.replies, "/apis/example.com/v1")
+			Expect(gone(ctx, refs)).To(endedAs(waiter.VerdictTimeout, time.Minute))
 		})
 		It("does not take an incomplete reference for absence", func(ctx SpecContext) {
 			Expect(gone(ctx, []waiter.Ref{{Kind: "Deployment", Namespace: "shop", Name: "web"}}).Explanation()).To(ContainSubstring("name the kind's group"))

@@ -7,10 +7,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/applysim/applysim/deploy/internal/condition"
+	"github.com/applysim/applysim/deploy/internal/kinds"
 )
 
 // unobserved is the status of an object whose controller has yet to see its spec.
@@ -74,7 +78,7 @@ func (d deploymentCheck) check(deployment *appsv1.Deployment) Status {
 	if missed == nil {
 		return status
 	}
-	if d.blamesEarlierRollout(missed.Message) {
+	if d.blamesEarlierRollout(deployment, missed.Message) {
 		// The controller never rewrites the condition, so the deadline is ours to keep.
 		status.Reason += ", and no progress since an earlier rollout failed"
 		status.patience = time.Duration(ptr.Deref(deployment.Spec.ProgressDeadlineSeconds, 600)) * time.Second
@@ -85,24 +89,49 @@ func (d deploymentCheck) check(deployment *appsv1.Deployment) Status {
 	return status
 }
 
-// blamesEarlierRollout reports whether a missed deadline belongs to a ReplicaSet
-// other than the current one. After a rollback the controller advances
-// observedGeneration but keeps the condition until some pod makes progress, and
-// the name in its message is all that dates it. A message that names no
-// ReplicaSet is believed.
-func (d deploymentCheck) blamesEarlierRollout(message string) bool {
-	var newest, blamed int
-	for _, replicaSet := range d.replicaSets {
-		revision, _ := strconv.Atoi(replicaSet.GetAnnotations()["deployment.kubernetes.io/revision"])
-		newest = max(newest, revision)
-		if strings.Contains(message, strconv.Quote(replicaSet.GetName())) {
-			blamed = revision
+// blamesEarlierRollout reports whether a missed deadline is of some other
+// template than the current one. After a fix or a rollback the controller
+// advances observedGeneration but keeps the condition until some pod makes
+// progress, and the name in its message is all that dates it: that of the
+// current ReplicaSet or, while there is none, of the Deployment. A message that
+// names neither kind is believed.
+func (d deploymentCheck) blamesEarlierRollout(deployment *appsv1.Deployment, message string) bool {
+	if len(d.replicaSets) == 0 {
+		return false
+	}
+	current, newest := "", -1
+	for _, object := range d.replicaSets {
+		var set appsv1.ReplicaSet
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &set) != nil {
+			return false
+		}
+		revision, _ := strconv.Atoi(set.Annotations["deployment.kubernetes.io/revision"])
+		if revision > newest && sameTemplate(set.Spec.Template, deployment.Spec.Template) {
+			current, newest = set.Name, revision
 		}
 	}
-	return blamed > 0 && blamed < newest
+	if strings.HasPrefix(message, "ReplicaSet ") {
+		return !strings.Contains(message, strconv.Quote(current))
+	}
+	return strings.HasPrefix(message, "Deployment ") && current != ""
 }
 
-func checkStatefulSet(set *appsv1.StatefulSet) Status {
+// sameTemplate changes its arguments, which are copies.
+func sameTemplate(a, b corev1.PodTemplateSpec) bool {
+	delete(a.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	delete(b.Labels, appsv1.DefaultDeploymentUniqueLabelKey)
+	return equality.Semantic.DeepEqual(a, b)
+}
+
+// members are the pods of a StatefulSet or DaemonSet, if they were listed. The
+// status of either counts a terminating pod as ready until its probe fails.
+type members []*unstructured.Unstructured
+
+func podsOf(workload *unstructured.Unstructured, dependents []*unstructured.Unstructured) members {
+	return controlledBy(workload, kinds.Pod, dependents)
+}
+
+func (m members) checkStatefulSet(set *appsv1.StatefulSet) Status {
 	now := set.Status
 	if isStale(set.Generation, now.ObservedGeneration) {
 		return unobserved(set.Generation, now.ObservedGeneration)
@@ -118,10 +147,34 @@ func checkStatefulSet(set *appsv1.StatefulSet) Status {
 			pods.mustBeUpdated -= ptr.Deref(strategy.RollingUpdate.Partition, 0)
 		}
 	}
-	return pods.judge()
+	// No terminating pod counts as updated, so a full count settles it. A part does not say which pods it is of.
+	status := pods.judge()
+	if status.State != Ready || pods.updated >= pods.wanted {
+		return status
+	}
+	if len(m) == 0 && pods.mustBeUpdated > 0 && now.UpdateRevision != "" && now.UpdateRevision == now.CurrentRevision {
+		// After a rollback the pods below the partition count as updated too.
+		pods.mustBeUpdated = pods.wanted
+		status = pods.judge()
+	}
+	firstUpdated := int(ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start + pods.wanted - pods.mustBeUpdated)
+	for _, pod := range m {
+		ordinal, _ := strconv.Atoi(strings.TrimPrefix(pod.GetName(), set.Name+"-"))
+		if Check(pod).blocks() {
+			return pending("pod %s is terminating or not Ready", pod.GetName())
+		}
+		if ordinal >= firstUpdated && pod.GetLabels()[appsv1.ControllerRevisionHashLabelKey] != now.UpdateRevision {
+			return pending("pod %s is not updated", pod.GetName())
+		}
+	}
+	if len(m) > 0 && len(m) < int(pods.wanted) {
+		return pending("%d/%d pods exist", len(m), pods.wanted)
+	}
+	status.provisional = true
+	return status
 }
 
-func checkDaemonSet(set *appsv1.DaemonSet) Status {
+func (m members) checkDaemonSet(set *appsv1.DaemonSet) Status {
 	now := set.Status
 	if isStale(set.Generation, now.ObservedGeneration) {
 		return unobserved(set.Generation, now.ObservedGeneration)
@@ -130,7 +183,24 @@ func checkDaemonSet(set *appsv1.DaemonSet) Status {
 	if set.Spec.UpdateStrategy.Type != appsv1.OnDeleteDaemonSetStrategyType {
 		pods.mustBeUpdated = pods.wanted
 	}
-	return pods.judge()
+	status := pods.judge()
+	if status.State != Ready || pods.wanted == 0 {
+		return status
+	}
+	staying, leaving := sets.New[string](), sets.New[string]()
+	for _, pod := range m {
+		if node, _, _ := unstructured.NestedString(pod.Object, "spec", "nodeName"); pod.GetDeletionTimestamp() == nil {
+			staying.Insert(node)
+		} else {
+			leaving.Insert(node)
+		}
+	}
+	// A pod that leaves a node where none is wanted holds nothing up.
+	if leaving.Len() > 0 && (staying.Len() < int(pods.wanted) || staying.Intersection(leaving).Len() > 0) {
+		return pending("pods are still terminating on %d nodes", leaving.Len())
+	}
+	status.provisional = true
+	return status
 }
 
 func checkReplicaSet(set *appsv1.ReplicaSet) Status {
@@ -155,25 +225,4 @@ func checkReplicationController(controller *corev1.ReplicationController) Status
 		return unobserved(controller.Generation, now.ObservedGeneration)
 	}
 	return counts{wanted: ptr.Deref(controller.Spec.Replicas, 1), total: now.Replicas, available: now.AvailableReplicas}.judge()
-}
-
-func checkJob(job *unstructured.Unstructured) Status {
-	conditions := condition.Of(job)
-	// FailureTarget is final too; Failed follows once the pods have stopped.
-	for _, name := range []string{"Failed", "FailureTarget"} {
-		if c := conditions.Find(name); c.Status == "True" {
-			return failed("has failed: %s", c.String())
-		}
-	}
-	if conditions.Find("Complete").Status == "True" {
-		return ready("is complete")
-	}
-	if suspended, _, _ := unstructured.NestedBool(job.Object, "spec", "suspend"); suspended {
-		return pending("is suspended") // Queueing systems resume Jobs by themselves.
-	}
-	count := func(name string) int64 {
-		n, _ := condition.Integer(job.Object, "status", name)
-		return n
-	}
-	return pending("is not complete: %d active, %d succeeded, %d failed", count("active"), count("succeeded"), count("failed"))
 }

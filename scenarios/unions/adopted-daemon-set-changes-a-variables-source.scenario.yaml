@@ -1,6 +1,6 @@
 version: 1
 name: adopted-daemon-set-changes-a-variables-source
-about: A variable's old source goes though its creator holds it, and the server counts the new template in an annotation of the creator's.
+about: By force, a variable's old source goes though its creator holds it, and the server counts the new template in an annotation of the creator's.
 level: optional
 tags: [unions]
 needs: [adopt]
@@ -21,6 +21,7 @@ steps:
                 - {name: agent, image: images.example/agent:1, env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}
   - apply:
       files: [../manifests/agent.yaml]
+      force: true
       overlay:
         DaemonSet/agent: {spec: {template: {spec: {containers: [{name: agent, image: images.example/agent:1, env: [{name: NODE, value: any}]}]}}}}
     expect:

@@ -29,7 +29,7 @@ steps:
                       oneOf: [{required: [disk]}, {required: [bucket]}]
                       properties: {disk: {type: integer}, bucket: {type: string}}
   - edit: {manager: founder, create: {apiVersion: shop.example/v1, kind: Archive, metadata: {name: orders}, spec: {disk: 1}}}
-  - apply: {objects: [{apiVersion: shop.example/v1, kind: Archive, metadata: {name: orders}, spec: {bucket: orders}}]}
+  - apply: {force: true, objects: [{apiVersion: shop.example/v1, kind: Archive, metadata: {name: orders}, spec: {bucket: orders}}]}
     expect:
       objects:
         Archive/orders: {match: {spec: {bucket: orders}}, absent: [.spec.disk]}

@@ -12,6 +12,8 @@ import (
 // A Condition is one entry of a list of conditions.
 type Condition struct {
 	Type, Status, Reason, Message string
+	// Severity is how Knative and Cluster API mark a condition that does not bear on readiness.
+	Severity string
 	// ObservedGeneration is zero if it is not given.
 	ObservedGeneration int64
 }
@@ -36,7 +38,7 @@ func In(status map[string]any) List {
 			return value
 		}
 		observed, _ := Integer(fields, "observedGeneration")
-		found = append(found, Condition{Type: text("type"), Status: text("status"), Reason: text("reason"), Message: text("message"), ObservedGeneration: observed})
+		found = append(found, Condition{Type: text("type"), Status: text("status"), Reason: text("reason"), Message: text("message"), Severity: text("severity"), ObservedGeneration: observed})
 	}
 	return found
 }

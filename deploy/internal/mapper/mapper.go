@@ -5,6 +5,7 @@ package mapper
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -50,11 +51,13 @@ type Mapper struct {
 	mutex sync.RWMutex
 	// known also holds each preferred resource, under its kind with no version.
 	known map[schema.GroupVersionKind]Resource
+	// preferred holds a version for each API group.
+	preferred map[string]string
 }
 
 // New returns a Mapper that reads discovery documents, as JSON, through get.
 func New(get func(ctx context.Context, path string) ([]byte, error)) *Mapper {
-	return &Mapper{get: get, known: map[schema.GroupVersionKind]Resource{}}
+	return &Mapper{get: get, known: map[schema.GroupVersionKind]Resource{}, preferred: map[string]string{"": "v1"}}
 }
 
 // Known answers from memory.
@@ -65,13 +68,6 @@ func (m *Mapper) Known(kind schema.GroupVersionKind) (Resource, bool) {
 	return resource, known
 }
 
-// Forget drops every version of a kind, after a sign that one has gone.
-func (m *Mapper) Forget(kind schema.GroupKind) {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	maps.DeleteFunc(m.known, func(known schema.GroupVersionKind, _ Resource) bool { return known.GroupKind() == kind })
-}
-
 // Find asks the server unless the kind is known. With no version it takes the
 // most preferred one that serves the kind. A kind that is not served gives a
 // [*meta.NoKindMatchError].
@@ -79,42 +75,69 @@ func (m *Mapper) Find(ctx context.Context, kind schema.GroupVersionKind) (Resour
 	if resource, known := m.Known(kind); known {
 		return resource, nil
 	}
-	versions, err := m.candidates(ctx, kind)
+	if kind.Version != "" {
+		resource, err := m.load(ctx, kind)
+		if apierrors.IsNotFound(err) {
+			err = &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
+		}
+		return resource, err
+	}
+	m.mutex.RLock()
+	preferred := m.preferred[kind.Group]
+	m.mutex.RUnlock()
+	if preferred != "" {
+		if resource, err := m.Find(ctx, kind.GroupKind().WithVersion(preferred)); !meta.IsNoMatchError(err) {
+			return resource, err
+		}
+	}
+	return m.Refresh(ctx, kind.GroupKind())
+}
+
+// Refresh is Find with no version, and trusts nothing that is known. A version
+// that the server lists and then does not describe is a failure, not an absence.
+func (m *Mapper) Refresh(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+	versions, err := m.versionsOf(ctx, kind.Group)
 	if err != nil {
 		return Resource{}, err
 	}
-	var failure error = &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: versions}
+	var failure error
 	for _, version := range versions {
-		candidate := kind.GroupKind().WithVersion(version)
-		if _, known := m.Known(candidate); !known {
-			if err := m.load(ctx, candidate.GroupVersion()); err != nil && (!apierrors.IsNotFound(err) || kind.Group == "" && kind.Version == "") {
-				failure = err
-			}
-		}
-		if resource, known := m.Known(candidate); known {
-			m.remember(kind, resource)
+		resource, err := m.load(ctx, kind.WithVersion(version))
+		if err == nil {
+			m.remember(kind.WithVersion(""), resource)
 			return resource, nil
 		}
+		if !meta.IsNoMatchError(err) {
+			failure = err
+		}
 	}
-	return Resource{}, failure
+	if failure != nil {
+		return Resource{}, failure
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	maps.DeleteFunc(m.known, func(known schema.GroupVersionKind, _ Resource) bool { return known.GroupKind() == kind })
+	return Resource{}, &meta.NoKindMatchError{GroupKind: kind, SearchedVersions: versions}
 }
 
-// candidates lists the versions to try. The server puts the preferred one first.
-func (m *Mapper) candidates(ctx context.Context, kind schema.GroupVersionKind) ([]string, error) {
-	if kind.Version != "" {
-		return []string{kind.Version}, nil
-	}
-	if kind.Group == "" {
+// versionsOf relies on the server to put the preferred version first.
+func (m *Mapper) versionsOf(ctx context.Context, name string) ([]string, error) {
+	if name == "" {
 		return []string{"v1"}, nil
 	}
 	var list metav1.APIGroupList
 	if err := m.read(ctx, "/apis", &list); err != nil {
 		return nil, err
 	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	var versions []string
 	for _, group := range list.Groups {
-		if group.Name == kind.Group {
-			for _, version := range group.Versions {
+		for i, version := range group.Versions {
+			if i == 0 {
+				m.preferred[group.Name] = path.Base(version.GroupVersion)
+			}
+			if group.Name == name {
 				versions = append(versions, path.Base(version.GroupVersion))
 			}
 		}
@@ -122,20 +145,24 @@ func (m *Mapper) candidates(ctx context.Context, kind schema.GroupVersionKind) (
 	return versions, nil
 }
 
-func (m *Mapper) load(ctx context.Context, api schema.GroupVersion) error {
+// load reads the kind's API version, and remembers every kind in it.
+func (m *Mapper) load(ctx context.Context, kind schema.GroupVersionKind) (found Resource, err error) {
 	var list metav1.APIResourceList
-	if err := m.read(ctx, pathOf(api), &list); err != nil {
-		return err
+	if err := m.read(ctx, pathOf(kind.GroupVersion()), &list); err != nil {
+		return found, err
 	}
+	err = &meta.NoKindMatchError{GroupKind: kind.GroupKind(), SearchedVersions: []string{kind.Version}}
 	for _, served := range list.APIResources {
 		if strings.Contains(served.Name, "/") {
 			continue
 		}
 		hasStatus := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == served.Name+"/status" })
-		kind := api.WithKind(served.Kind)
-		m.remember(kind, Resource{GroupVersionKind: kind, Plural: served.Name, Namespaced: served.Namespaced, HasStatus: hasStatus})
+		resource := Resource{GroupVersionKind: kind.GroupVersion().WithKind(served.Kind), Plural: served.Name, Namespaced: served.Namespaced, HasStatus: hasStatus}
+		if m.remember(resource.GroupVersionKind, resource); served.Kind == kind.Kind {
+			found, err = resource, nil
+		}
 	}
-	return nil
+	return found, err
 }
 
 func (m *Mapper) remember(kind schema.GroupVersionKind, resource Resource) {
@@ -153,4 +180,11 @@ func (m *Mapper) read(ctx context.Context, at string, document any) error {
 		return fmt.Errorf("discover %s: %w", at, err)
 	}
 	return nil
+}
+
+// IsAbsence tells "no such object" from a 404 for the whole path, which a proxy
+// gives, or a server that is starting or no longer serves the API version.
+func IsAbsence(err error, name string) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name == name
 }

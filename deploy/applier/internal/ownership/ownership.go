@@ -33,6 +33,11 @@ func Fields(entries []Entry, chosen func(Entry) bool) *fieldpath.Set {
 	return union
 }
 
+// FieldsOf returns the fields of one entry.
+func FieldsOf(entry Entry) *fieldpath.Set {
+	return Fields([]Entry{entry}, func(Entry) bool { return true })
+}
+
 // Owners returns the entries that own the field at a path of names.
 func Owners(entries []Entry, names ...string) []Entry {
 	path := make(fieldpath.Path, len(names))
@@ -40,7 +45,7 @@ func Owners(entries []Entry, names ...string) []Entry {
 		path[i].FieldName = &names[i]
 	}
 	return slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool {
-		return !Fields([]Entry{entry}, func(Entry) bool { return true }).Has(path)
+		return !FieldsOf(entry).Has(path)
 	})
 }
 

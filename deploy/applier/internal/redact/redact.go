@@ -110,3 +110,32 @@ func (v Values) cause(status *metav1.Status, cause *metav1.StatusCause) {
 	}
 	cause.Message = v.Text(cause.Message)
 }
+
+// Change masks, in place, two versions of a Secret, so that all that shows of
+// a value is whether it differs. Either may be nil.
+func Change(before, after map[string]any) {
+	values := Values{}
+	values.Learn(before)
+	values.Learn(after)
+	was, _ := before["data"].(map[string]any)
+	is, _ := after["data"].(map[string]any)
+	for key, value := range is {
+		if old, held := was[key]; held && old != value {
+			is[key] = mask + " (changed)"
+		} else {
+			is[key] = mask
+		}
+	}
+	for key := range was {
+		was[key] = mask
+	}
+	for _, secret := range []map[string]any{before, after} {
+		metadata, _ := secret["metadata"].(map[string]any)
+		for _, section := range []string{"labels", "annotations"} {
+			entries, _ := metadata[section].(map[string]any)
+			for key, value := range entries {
+				entries[key] = values.Text(fmt.Sprint(value))
+			}
+		}
+	}
+}
