@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -50,6 +51,8 @@ type Suite struct {
 	Baseline string
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
+	// Checks are expectations written in Go, which steps name under "checks". Each must be named.
+	Checks map[string]replay.Check
 }
 
 // A runner is a suite whose files have been read.
@@ -65,7 +68,7 @@ type runner struct {
 }
 
 func (s Suite) load() (*runner, error) {
-	r := &runner{Suite: s, options: replay.Options{Subject: s.Subject, Reactors: s.Reactors}}
+	r := &runner{Suite: s, options: replay.Options{Subject: s.Subject, Reactors: s.Reactors, Checks: s.Checks}}
 	r.Backend = cmp.Or(s.Backend, Memory)
 	if !slices.Contains([]Backend{Memory, Envtest, Both}, r.Backend) {
 		return nil, fmt.Errorf("backend %q is not memory, envtest or both", s.Backend)
@@ -82,6 +85,11 @@ func (s Suite) load() (*runner, error) {
 	loaded, err := load()
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Checks)) {
+		if !slices.ContainsFunc(loaded, func(each *scenario.Scenario) bool { return slices.Contains(each.Checks(), name) }) {
+			return nil, fmt.Errorf("the check %q would never run: no step names it under \"checks\"", name)
+		}
 	}
 	r.cases = slices.DeleteFunc(replay.Cases(loaded...), func(c replay.Case) bool { return s.Select != nil && !s.Select(c) })
 	if len(r.cases) == 0 {

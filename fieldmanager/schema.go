@@ -68,6 +68,9 @@ func (s *Schema) GroupVersionKind() schema.GroupVersionKind { return s.gvk }
 // HasStatusSubresource reports whether status is written apart from the rest.
 func (s *Schema) HasStatusSubresource() bool { return s.versions[s.gvk.Version].hasStatus }
 
+// IsClusterScoped reports whether the kind is a built-in one whose objects have no namespace.
+func (s *Schema) IsClusterScoped() bool { return builtin.Kinds()[s.gvk].ClusterScoped }
+
 // Root returns the shape of the whole object.
 func (s *Schema) Root() Shape {
 	name := s.versions[s.gvk.Version].typeName

@@ -7,7 +7,7 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-//go:embed */*.yaml
+//go:embed */*.yaml manifests/kustomized
 var files embed.FS
 
 // Catalogue loads every scenario that is built into the program.

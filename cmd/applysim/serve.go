@@ -18,6 +18,8 @@ import (
 
 	"github.com/applysim/applysim/sim"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/serve"
 )
 
@@ -27,6 +29,7 @@ const clientGrace = 10 * time.Second
 type serveFlags struct {
 	kubeconfig, backend string
 	controllers         bool
+	pods                []string
 	clusterFlags
 }
 
@@ -42,6 +45,7 @@ print the line that points a shell at the cluster, and serve until interrupted.
 Your own kubeconfig is neither read nor changed.`,
 		Example: `  applysim serve -- helm install --wait shop ./chart
   applysim serve --kubeconfig sim.kubeconfig
+  applysim serve --pods '{of: Deployment/web, stuck: ImagePullBackOff}' -- ./deploy.sh
   USE_EXISTING_CLUSTER=true applysim serve --controllers=false -- go test ./controllers`,
 		Args: checkServeArguments,
 		RunE: flags.serve,
@@ -49,6 +53,7 @@ Your own kubeconfig is neither read nor changed.`,
 	command.Flags().StringVar(&flags.kubeconfig, "kubeconfig", "", "write the kubeconfig to `FILE` and not to a temporary folder")
 	command.Flags().StringVar(&flags.backend, "backend", "memory", "the API server: memory or envtest")
 	command.Flags().BoolVar(&flags.controllers, "controllers", true, "roll out workloads, collect garbage and finish deleting namespaces")
+	command.Flags().StringArrayVar(&flags.pods, "pods", nil, "make a workload's pods slow or stuck, by the `YAML` of a scenario's pods step (repeatable)")
 	flags.addClusterFlags(command.Flags())
 	return command
 }
@@ -123,6 +128,10 @@ func (f *serveFlags) start(command *cobra.Command, servers backend.Backend) (*si
 	if err != nil {
 		return nil, err
 	}
+	behaviours, err := f.behaviours()
+	if err != nil {
+		return nil, err
+	}
 	// The controllers log the rounds that they fail, and klog is silenced.
 	errorsOnly := funcr.New(func(_, line string) { fmt.Fprintln(command.ErrOrStderr(), line) }, funcr.Options{Verbosity: -1})
 	ctx := logr.NewContext(command.Context(), errorsOnly)
@@ -130,10 +139,29 @@ func (f *serveFlags) start(command *cobra.Command, servers backend.Backend) (*si
 	if err != nil {
 		return nil, err
 	}
+	for of, behaviour := range behaviours {
+		cluster.Controllers().SetPods(of, behaviour)
+	}
 	if err := own.Install(ctx, cluster.Config(), cluster.Settle); err != nil {
 		return nil, errors.Join(err, cluster.Close())
 	}
 	return cluster, nil
+}
+
+func (f *serveFlags) behaviours() (map[controllers.Ref]controllers.PodBehaviour, error) {
+	behaviours := map[controllers.Ref]controllers.PodBehaviour{}
+	for _, text := range f.pods {
+		pods, ref, err := scenario.ParsePods("--pods", text)
+		if err != nil {
+			return nil, err
+		}
+		of := controllers.Ref{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+		if _, repeated := behaviours[of]; repeated || !f.controllers {
+			return nil, fmt.Errorf("--pods for %s would have no effect: it is given twice, or the controllers are off", ref)
+		}
+		behaviours[of] = controllers.BehaviourOf(pods)
+	}
+	return behaviours, nil
 }
 
 func runServedCommand(ctx context.Context, args []string, environment ...string) error {

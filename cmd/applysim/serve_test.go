@@ -105,6 +105,8 @@ var _ = Describe("applysim serve", func() {
 		Entry(nil, "executable file not found", "--", "no-such-program"),
 		Entry(nil, "memory or envtest", "--backend", "both"),
 		Entry(nil, `run "applysim setup"`, "--backend", "envtest"),
+		Entry(nil, `did you mean "stuck"?`, "--pods", "{of: Deployment/web, stuk: Error}"),
+		Entry(nil, "would have no effect", "--pods", "{of: Deployment/web, stuck: Error}", "--controllers=false"),
 		Entry(nil, "no-such-folder", "--crds", "no-such-folder"),
 	)
 
@@ -116,6 +118,14 @@ var _ = Describe("applysim serve", func() {
 		result := finish(command)
 		_, _ = io.WriteString(GinkgoWriter, result.Stdout)
 		Expect(result).To(Equal(finished{Stdout: fmt.Sprintf("%[1]d of %[1]d transcripts identical\n", len(cases))}))
+	})
+
+	It("makes a workload's pods stuck", func() {
+		command := serving("--pods", "{of: Deployment/web, stuck: ImagePullBackOff}", "--", "sh", "-c",
+			`"$0" apply -f web.yaml && "$0" wait --for=create pod -l app=web --timeout=1m &&
+			"$0" wait pod -l app=web --for='jsonpath={.status.containerStatuses[0].state.waiting.reason}=ImagePullBackOff' --timeout=1m`, binary("kubectl"))
+		command.Dir = testdata("serve")
+		Expect(finish(command)).To(HaveField("Status", 0))
 	})
 
 	Context("with controllers", func() {

@@ -249,7 +249,7 @@ func (t *task) sendApply(ctx context.Context, body *object) (*object, error) {
 	}
 	examined := false
 	return t.write(ctx, body, asAsked, func(ctx context.Context, reply *object) error {
-		err := t.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, patch), &options)
+		err := t.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, yamlSafe(patch)), &options)
 		if apierrors.IsInternalError(err) && !examined {
 			examined = true
 			if misfit := t.findMisfit(ctx); misfit != nil {

@@ -1,6 +1,10 @@
 package controllers
 
-import "time"
+import (
+	"time"
+
+	"github.com/applysim/applysim/sim/scenario"
+)
 
 // Ref names an object. Group is empty for the core group, and Namespace for a
 // cluster-scoped object.
@@ -17,6 +21,8 @@ func (r Ref) String() string {
 // PodBehaviour says how pods fare. The zero value is a pod that is ready at
 // once and stops at once; if its restart policy lets it end, it succeeds at once.
 type PodBehaviour struct {
+	// Image, if set, limits the rest to pods that have a container of this image.
+	Image string
 	// ReadyAfter is the time from a pod's creation until it runs and is ready.
 	// For a claim, a LoadBalancer Service or an Ingress it delays the binding or the address.
 	ReadyAfter time.Duration
@@ -36,6 +42,14 @@ type PodBehaviour struct {
 	// TerminateAfter is how long a deleted pod takes to stop, up to its grace period.
 	// It stays ready meanwhile.
 	TerminateAfter time.Duration
+}
+
+// BehaviourOf is what a scenario's "pods" step sets.
+func BehaviourOf(pods scenario.Pods) PodBehaviour {
+	return PodBehaviour{
+		Image: pods.Image, ReadyAfter: time.Duration(pods.ReadyAfter), Stuck: pods.Stuck, ControllerLag: time.Duration(pods.ControllerLag),
+		RunFor: time.Duration(pods.RunFor), ExitCode: pods.ExitCode, TerminateAfter: time.Duration(pods.TerminateAfter),
+	}
 }
 
 // StatusAt is one step in the life of a custom resource.

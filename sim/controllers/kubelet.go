@@ -59,7 +59,7 @@ func (s *Set) syncPod(ctx context.Context, e *entry, pod *corev1.Pod) error {
 		return s.removeFinalizer(ctx, e, jobTrackingFinalizer)
 	}
 	if e.life == nil || !slices.Equal(e.life.images, imagesOf(pod)) {
-		e.life = &podLife{PodBehaviour: s.behaviourOf(e), images: imagesOf(pod)}
+		e.life = &podLife{PodBehaviour: s.behaviourOf(e).of(pod), images: imagesOf(pod)}
 		if pod.Status.Phase == corev1.PodRunning && pod.Status.ObservedGeneration == pod.Generation {
 			e.life.ReadyAfter = 0 // It ran before these controllers did.
 		}

@@ -86,6 +86,13 @@ func (s *Set) behaviourOf(e *entry) PodBehaviour {
 	return PodBehaviour{}
 }
 
+func (b PodBehaviour) of(pod *corev1.Pod) PodBehaviour {
+	if b.Image == "" || slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c corev1.Container) bool { return c.Image == b.Image }) {
+		return b
+	}
+	return PodBehaviour{}
+}
+
 func claimsMountedBy(pod *corev1.Pod) []Ref {
 	var mounted []Ref
 	for _, volume := range pod.Spec.Volumes {

@@ -3,7 +3,6 @@ package explore
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
+	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -63,12 +63,8 @@ func save(folder string, finding Finding) error {
 // render writes a scenario as a person would: keys in the usual order, and on one line what fits on one.
 func render(draft scenario.Scenario) ([]byte, error) {
 	// By way of JSON, which knows the format's keys and their order.
-	encoded, err := json.Marshal(draft)
-	if err != nil {
-		return nil, err
-	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(encoded, &document); err != nil {
+	if err := yaml.Unmarshal(content.JSONAsYAML(draft), &document); err != nil {
 		return nil, err
 	}
 	restyle(document.Content[0], 0)

@@ -181,11 +181,18 @@ func (o Options) tryInjection(ctx context.Context, from survey, what injection) 
 func inPlace(step scenario.Step) scenario.Step {
 	if step.Apply != nil {
 		apply := *step.Apply
-		apply.Files, apply.Overlay, apply.Without, apply.Objects = nil, nil, nil, nil
+		apply.Files, apply.Kustomize, apply.Overlay, apply.StrategicOverlay, apply.Without, apply.Objects = nil, "", nil, nil, nil, nil
 		for _, manifest := range step.Apply.Manifests() {
-			apply.Objects = append(apply.Objects, manifest.Object.Object)
+			apply.Objects = append(apply.Objects, manifest.AsWritten().Object)
 		}
 		step.Apply = &apply
+	}
+	if given := step.Setup; given != nil {
+		setup := scenario.Setup{Manager: given.Manager, ClientSide: given.ClientSide, Force: given.Force}
+		for _, edit := range step.Edits() {
+			setup.Objects = append(setup.Objects, edit.Apply)
+		}
+		step.Setup = &setup
 	}
 	return step
 }

@@ -35,12 +35,6 @@ type Inspected struct {
 }
 
 func inspection(c Case, step int, result reports.Result, cluster *rest.Config, made *record.Step, verdict judge.Verdict) Inspection {
-	seen := Inspection{Case: c, Step: step, Result: result, Cluster: cluster, Breach: verdict.Breach}
-	if made.Call != nil {
-		seen.Entries = made.Call.Requests
-	}
-	for _, each := range made.Objects {
-		seen.Objects = append(seen.Objects, Inspected{each.Ref(), each.Began, each.After})
-	}
-	return seen
+	seen := checked(made, cluster)
+	return Inspection{Case: c, Step: step, Result: result, Cluster: cluster, Entries: seen.Entries, Objects: seen.Objects, Breach: verdict.Breach}
 }

@@ -67,6 +67,8 @@ type Options struct {
 	Cluster clusterfile.Cluster
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
+	// Checks are those that steps may name. A scenario that names another is unsupported.
+	Checks map[string]Check
 	// StepTimeout is the real time after which a subject has hung. Default: two minutes.
 	StepTimeout time.Duration
 	// Laws has each step held to the laws of package explore too. An Inspection tells of a breach.
@@ -158,6 +160,10 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 		r.result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
 		return r
 	}
+	if missing := missingChecks(c, options.Checks); len(missing) > 0 {
+		r.result.Status, r.result.Reason = reports.Unsupported, "only a Go test can give the check "+strings.Join(missing, ", ")
+		return r
+	}
 	tier := judge.Invariants
 	if options.Laws {
 		tier = judge.Laws
@@ -176,6 +182,7 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 		made, verdict, err := runner.Play(ctx, i)
 		step := &r.result.Steps[i]
 		if err = cmp.Or(err, describe(step, made, verdict)); err == nil {
+			step.Mismatches = append(step.Mismatches, runChecks(ctx, options.Checks, made, runner.Config())...)
 			err = r.checkHarness(ctx, runner, made, step, len(options.Backends) > 1)
 		}
 		step.Status, r.result.Reason = statusOf(step, err)

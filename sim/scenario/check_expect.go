@@ -1,9 +1,12 @@
 package scenario
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
@@ -12,17 +15,18 @@ import (
 // SubjectManager stands for the subject's field manager in expectations.
 const SubjectManager = "subject"
 
-// verbsOf says which verbs each expectation can follow.
+// verbsOf says which verbs an expectation can follow. Any other can follow each verb that has a cluster.
 var verbsOf = map[string][]string{
-	"outcomes": {"apply"},
-	"error":    {"apply", "edit", "merge"},
-	"errors":   {"apply"},
-	"mayFail":  {"apply", "edit"},
-	"objects":  {"apply", "edit", "pods", "status", "load", "wait", "advance", "fault"},
-	"verdict":  {"wait"},
-	"reason":   {"wait", "apply"},
-	"elapsed":  {"wait", "apply"},
-	"result":   {"merge"},
+	"outcomes":  {"apply"},
+	"error":     {"apply", "edit", "merge"},
+	"errors":    {"apply"},
+	"mayFail":   {"apply", "edit"},
+	"verdict":   {"wait"},
+	"reason":    {"wait", "apply"},
+	"elapsed":   {"wait", "apply"},
+	"result":    {"merge"},
+	"warnings":  {"apply", "edit", "setup"},
+	"maxWrites": {"apply"},
 }
 
 func (e *Expect) keys() []string {
@@ -30,6 +34,7 @@ func (e *Expect) keys() []string {
 		"outcomes": len(e.Outcomes) > 0, "error": e.Error != nil, "errors": len(e.Errors) > 0,
 		"objects": len(e.Objects) > 0, "verdict": len(e.Verdict) > 0, "reason": e.Reason != "",
 		"elapsed": e.Elapsed != nil, "result": e.Result != nil, "mayFail": e.MayFail,
+		"selected": len(e.Selected) > 0, "always": e.Always != nil, "warnings": e.Warnings != nil, "maxWrites": e.MaxWrites != nil, "checks": len(e.Checks) > 0,
 	})
 }
 
@@ -48,8 +53,12 @@ func (c *completion) checkExpect(step Step) {
 		c.refuse(at, `"expect" expects nothing; fill it in, or have "applysim run --update" do so`)
 	}
 	for _, key := range keys {
-		if !slices.Contains(verbsOf[key], step.Verb()) {
-			c.refuse(at.At(key), "%q cannot be expected of %q, only of %s", key, step.Verb(), strings.Join(verbsOf[key], ", "))
+		verbs, limited := verbsOf[key]
+		if !limited {
+			verbs = slices.DeleteFunc(verbKeys(), func(verb string) bool { return verb == "merge" })
+		}
+		if !slices.Contains(verbs, step.Verb()) {
+			c.refuse(at.At(key), "%q cannot be expected of %q, only of %s", key, step.Verb(), strings.Join(verbs, ", "))
 		}
 	}
 	if expect.Error != nil && (len(expect.Errors) > 0 || expect.Result != nil || step.Edit != nil && step.Edit.After != 0) {
@@ -69,14 +78,59 @@ func (c *completion) checkExpect(step Step) {
 	}
 	for _, name := range sortedKeys(expect.Errors) {
 		c.ref(at.At("errors", name), name)
+		c.checkError(at.At("errors", name), step, expect.Errors[name])
 	}
-	for _, name := range sortedKeys(expect.Objects) {
-		if ref, ok := c.ref(at.At("objects", name), name); ok {
-			c.checkExpectedObject(at.At("objects", name), ref, expect.Objects[name])
+	if expect.Error != nil {
+		c.checkError(at.At("error"), step, *expect.Error)
+	}
+	if len(expect.Warnings) == 0 && expect.Warnings != nil && step.Edit != nil && step.Edit.After != 0 {
+		c.refuse(at.At("warnings"), "an edit that is put off gets no reply in its own step")
+	}
+	if blank := slices.IndexFunc(expect.Warnings, func(text string) bool { return strings.TrimSpace(text) == "" }); blank >= 0 {
+		c.refuse(at.At("warnings").Index(blank), "every warning holds an empty text")
+	}
+	c.checkStates(at, expect.Objects, expect.Selected)
+	if always := expect.Always; always != nil {
+		if c.checkStates(at.At("always"), always.Objects, always.Selected); len(always.Objects)+len(always.Selected) == 0 {
+			c.refuse(at.At("always"), `"always" needs "objects" or "selected"`)
 		}
-		if expect.Objects[name].isGone() {
+	}
+}
+
+func (c *completion) checkError(at yamlfile.Node, step Step, expected ExpectedError) {
+	switch {
+	case step.Merge != nil && (expected.Code != 0 || expected.Reason != "" || expected.Message != ""):
+		c.refuse(at, "a merge asks no server, so its error has no code, reason or message")
+	case !at.At("code").IsNull() && (expected.Code < http.StatusBadRequest || http.StatusText(expected.Code) == ""):
+		c.refuse(at.At("code"), "%d is not an HTTP error such as 403, 409 or 422", expected.Code)
+	case !at.At("message").IsNull() && strings.TrimSpace(expected.Message) == "":
+		c.refuse(at.At("message"), "every message holds an empty text")
+	case restOfReason.MatchString(at.At("message").Comment()):
+		c.refuse(at.At("message"), cutByComment)
+	}
+}
+
+func (c *completion) checkStates(at yamlfile.Node, objects map[string]ExpectedObject, selected []Selection) {
+	for _, name := range sortedKeys(objects) {
+		if ref, ok := c.ref(at.At("objects", name), name); ok {
+			c.checkExpectedObject(at.At("objects", name), ref, objects[name])
+		}
+		if objects[name].isGone() {
 			c.checkWritten(at.At("objects", name), name)
 		}
+	}
+	for i, selection := range selected {
+		c.checkSelection(at.At("selected").Index(i), selection)
+	}
+}
+
+func (c *completion) checkExpression(at yamlfile.Node, kind schema.GroupVersionKind, expression string) {
+	err := c.checkCEL(kind, expression)
+	if rest := at.Comment(); restOfExpression.MatchString(rest) || err != nil && strings.ContainsAny(rest, `"'`) {
+		c.refuse(at, cutByComment)
+	}
+	if err != nil {
+		c.refuse(at, "%v", err)
 	}
 }
 
@@ -123,19 +177,14 @@ func (c *completion) checkExpectedObject(at yamlfile.Node, ref Ref, expected Exp
 		refuse(at.At("owners", text), c.checkOwners(ref.GroupVersionKind, text, expected.Owners[text]))
 	}
 	for i, expression := range expected.CEL {
-		item := at.At("cel").Index(i)
-		err := c.checkCEL(ref.GroupVersionKind, expression)
-		if rest := item.Comment(); restOfExpression.MatchString(rest) || err != nil && strings.ContainsAny(rest, `"'`) {
-			c.refuse(item, cutByComment)
-		}
-		refuse(item, err)
+		c.checkExpression(at.At("cel").Index(i), ref.GroupVersionKind, expression)
 	}
 	if expected.Match == nil {
 		return
 	}
 	var fault error
-	for _, schema := range c.kinds.schemas(ref.GroupVersionKind) {
-		if fault = checkFields(at.At("match"), expected.Match, schema.Root()); fault == nil {
+	for _, candidate := range slices.Backward(c.kinds.schemas(ref.GroupVersionKind)) {
+		if fault = checkFields(at.At("match"), expected.Match, candidate.Root()); fault == nil {
 			break
 		}
 	}

@@ -127,3 +127,32 @@ func (c *completion) checkOwners(kind schema.GroupVersionKind, text string, mana
 	_, err := c.Path(kind, text)
 	return err
 }
+
+// writtenUnder lists every value that a manifest or a patch has under a key, at any depth.
+func (c *completion) writtenUnder(key string) (values []any) {
+	var walk func(value any)
+	walk = func(value any) {
+		switch value := value.(type) {
+		case Content:
+			if found, has := value[key]; has {
+				values = append(values, found)
+			}
+			for _, name := range sortedKeys(value) {
+				walk(value[name])
+			}
+		case []any:
+			for _, item := range value {
+				walk(item)
+			}
+		}
+	}
+	for _, written := range c.Written() {
+		walk(written.Object)
+	}
+	for _, step := range c.Steps {
+		for _, edit := range step.Edits() {
+			walk(edit.Patch)
+		}
+	}
+	return values
+}

@@ -74,6 +74,7 @@ func (s Step) Features(strategy Strategy) []Feature {
 	if s.Wait != nil {
 		need(FeatureWait, true)
 		need(FeatureWaitDeleted, s.Wait.Deleted)
+		need(FeatureWaitAnyKind, s.Wait.anyKind)
 		need(FeatureWaitRules, len(s.Wait.Rules) > 0)
 	}
 	if s.Expect != nil {

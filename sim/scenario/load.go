@@ -41,7 +41,7 @@ func load(paths []string, draft bool) ([]*Scenario, error) {
 		if err != nil {
 			return nil, err
 		}
-		loaded, err := parse(file, data, besideOnDisk(file), draft)
+		loaded, err := parse(file, data, onDiskBeside(file), draft)
 		if err == nil {
 			loaded.onDisk = true
 		}
@@ -59,28 +59,20 @@ func LoadFS(files fs.FS, folder string) ([]*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	read := func(file string) ([]byte, error) {
-		data, err := fs.ReadFile(files, strings.TrimPrefix(file, folder+"/"))
-		if err != nil {
-			return nil, yamlfile.Unreadable(file, err)
-		}
-		return data, nil
-	}
 	return loadAll(found, func(file string) (*Scenario, error) {
-		data, err := read(file)
+		from := inFS(files, folder, file)
+		data, err := from.read(file)
 		if err != nil {
 			return nil, err
 		}
-		return parse(file, data, func(name string) ([]Manifest, error) {
-			return readManifests(path.Join(path.Dir(file), name), read)
-		}, false)
+		return parse(file, data, from, false)
 	})
 }
 
 // Parse reads the content of one scenario file. The manifest files that it
 // names are read from disk, relative to file.
 func Parse(file string, data []byte) (*Scenario, error) {
-	return parse(file, data, besideOnDisk(file), false)
+	return parse(file, data, onDiskBeside(file), false)
 }
 
 // New checks and completes a scenario that was made in code. The manifest files
@@ -93,45 +85,12 @@ func New(draft Scenario) (*Scenario, error) {
 	}
 	draft.Steps = slices.Clone(draft.Steps)
 	for i := range draft.Steps {
-		step := &draft.Steps[i]
-		step.Apply, step.Edit, step.Wait, step.Fault = clone(step.Apply), clone(step.Edit), clone(step.Wait), clone(step.Fault)
-		if step.Fault != nil {
-			step.Fault.Before = slices.Clone(step.Fault.Before)
-		}
+		draft.Steps[i].detach()
 	}
-	return complete(&draft, besideOnDisk("."), false)
+	return complete(&draft, onDiskBeside("."), false)
 }
 
-func clone[T any](value *T) *T {
-	if value == nil {
-		return nil
-	}
-	return new(*value)
-}
-
-// manifestReader reads a file by the name that a scenario gives it.
-type manifestReader func(name string) ([]Manifest, error)
-
-func besideOnDisk(file string) manifestReader {
-	return func(name string) ([]Manifest, error) { return readManifests(beside(file, name), readFromDisk) }
-}
-
-func beside(file, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(filepath.Dir(file), name)
-}
-
-func readManifests(file string, read func(string) ([]byte, error)) ([]Manifest, error) {
-	data, err := read(file)
-	if err != nil {
-		return nil, err
-	}
-	return ParseManifests(file, data)
-}
-
-func parse(file string, data []byte, read manifestReader, draft bool) (*Scenario, error) {
+func parse(file string, data []byte, from source, draft bool) (*Scenario, error) {
 	documents, err := yamlfile.Parse(file, data)
 	switch {
 	case err != nil:
@@ -156,7 +115,7 @@ func parse(file string, data []byte, read manifestReader, draft bool) (*Scenario
 	if err := yamlfile.Decode(root, parsed); err != nil {
 		return nil, err
 	}
-	return complete(parsed, read, draft)
+	return complete(parsed, from, draft)
 }
 
 func loadAll(files []string, loadOne func(file string) (*Scenario, error)) ([]*Scenario, error) {

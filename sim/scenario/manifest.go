@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -16,7 +17,12 @@ type Manifest struct {
 	Object *unstructured.Unstructured
 	File   string
 	Line   int
+	// asWritten is set if Object has its namespace from the step.
+	asWritten *unstructured.Unstructured
 }
+
+// AsWritten is the object without a namespace that only its step gave it.
+func (m Manifest) AsWritten() *unstructured.Unstructured { return cmp.Or(m.asWritten, m.Object) }
 
 // Ref names the manifest's object.
 func (m Manifest) Ref() Ref { return refOf(m.Object) }
@@ -108,7 +114,7 @@ func manifestAt(at yamlfile.Node, object Content) (Manifest, error) {
 			return Manifest{}, at.At("metadata", key).Errorf("metadata.%s %q %s", key, text, content.IsPathSegmentName(text)[0])
 		}
 	}
-	return Manifest{&unstructured.Unstructured{Object: object}, at.File(), at.Line()}, nil
+	return Manifest{Object: &unstructured.Unstructured{Object: object}, File: at.File(), Line: at.Line()}, nil
 }
 
 func checkType(at yamlfile.Node, object Content) error {

@@ -60,6 +60,14 @@ func (s *Scenario) Ref(text string) (Ref, error) {
 	return ref, err
 }
 
+// NameOf is the inverse of Ref. It adds the group to a kind that needs it.
+func (s *Scenario) NameOf(ref Ref) string {
+	if kind, err := s.Kind(ref.Kind); err != nil || kind.Group != ref.Group {
+		ref.Kind += "." + cmp.Or(ref.Group, "core")
+	}
+	return ref.String()
+}
+
 // Kind resolves Kind or Kind.group. The group with no name is written "core".
 func (s *Scenario) Kind(text string) (schema.GroupVersionKind, error) {
 	name, group, grouped := strings.Cut(text, ".")
@@ -87,8 +95,8 @@ func (s *Scenario) Definition(kind schema.GroupKind) *unstructured.Unstructured 
 	return nil
 }
 
-// Path resolves a path against the schema of a kind. If the scenario defines
-// the kind more than once, any of the definitions will do.
+// Path resolves a path against the schema of a kind. Any definition of it in the
+// scenario will do, and so will any other API version that the scenario uses.
 func (s *Scenario) Path(kind schema.GroupVersionKind, text string) (path fieldmanager.Path, err error) {
 	for _, candidate := range s.kinds.schemas(kind) {
 		if path, err = candidate.ParsePath(text); err == nil {
@@ -102,13 +110,18 @@ func (s *Scenario) Path(kind schema.GroupVersionKind, text string) (path fieldma
 type kinds struct {
 	own         map[string][]schema.GroupVersionKind
 	definitions map[schema.GroupKind][]*unstructured.Unstructured
+	// versions are those that manifests are written in.
+	versions map[schema.GroupKind][]string
 }
 
 var definitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 
 func (k *kinds) learn(object *unstructured.Unstructured) {
-	addKind(k.own, object.GroupVersionKind())
-	if object.GroupVersionKind() != definitionKind {
+	written := object.GroupVersionKind()
+	if addKind(k.own, written); !slices.Contains(k.versions[written.GroupKind()], written.Version) {
+		k.versions[written.GroupKind()] = append(k.versions[written.GroupKind()], written.Version)
+	}
+	if written != definitionKind {
 		return
 	}
 	group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
@@ -126,21 +139,36 @@ func (k *kinds) learn(object *unstructured.Unstructured) {
 	}
 }
 
-// schemas lists the schemas that a kind has in the course of the scenario, the latest first.
+// schemas lists the schemas that a kind has in the course of the scenario: those of the given version first, and of those the latest.
 func (k *kinds) schemas(kind schema.GroupVersionKind) []*fieldmanager.Schema {
-	if builtin, err := fieldmanager.SchemaFor(kind); err == nil {
-		return []*fieldmanager.Schema{builtin}
-	}
 	var found []*fieldmanager.Schema
-	for _, definition := range slices.Backward(k.definitions[kind.GroupKind()]) {
-		if custom, err := fieldmanager.SchemaFromCRD(definition, kind.Version); err == nil {
-			found = append(found, custom)
+	others := slices.DeleteFunc(slices.Clone(k.versions[kind.GroupKind()]), func(version string) bool { return version == kind.Version })
+	for _, version := range append([]string{kind.Version}, others...) {
+		if builtin, err := fieldmanager.SchemaFor(kind.GroupKind().WithVersion(version)); err == nil {
+			found = append(found, builtin)
+			continue
+		}
+		for _, definition := range slices.Backward(k.definitions[kind.GroupKind()]) {
+			if custom, err := fieldmanager.SchemaFromCRD(definition, version); err == nil {
+				found = append(found, custom)
+			}
 		}
 	}
 	if len(found) == 0 {
 		return []*fieldmanager.Schema{fieldmanager.Schemaless(kind)}
 	}
 	return found
+}
+
+// isClusterScoped is false for a kind that the scenario does not define.
+func (k *kinds) isClusterScoped(kind schema.GroupVersionKind) bool {
+	if builtin, err := fieldmanager.SchemaFor(kind); err == nil {
+		return builtin.IsClusterScoped()
+	}
+	return slices.ContainsFunc(k.definitions[kind.GroupKind()], func(crd *unstructured.Unstructured) bool {
+		scope, _, _ := unstructured.NestedString(crd.Object, "spec", "scope")
+		return scope == "Cluster"
+	})
 }
 
 // addKind keeps the most mature version of each kind.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
@@ -95,7 +96,7 @@ func schemaOfStruct(goType reflect.Type) *jsonSchema {
 		if field.Required {
 			object.Required = append(object.Required, field.Key)
 		}
-		if goType == reflect.TypeFor[Step]() && field.Key != "name" && field.Key != "expect" {
+		if goType == reflect.TypeFor[Step]() && slices.Contains(verbKeys(), field.Key) {
 			object.OneOf = append(object.OneOf, &jsonSchema{Required: []string{field.Key}})
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Level says how much a scenario matters.
@@ -104,6 +106,18 @@ const (
 // Choices lists the valid values.
 func (Class) Choices() []string {
 	return words(ClassConflict, ClassImmutable, ClassInvalid, ClassTooLarge, ClassNotFound, ClassOther)
+}
+
+// StatusReason is the reason in a Kubernetes Status.
+type StatusReason metav1.StatusReason
+
+// Choices lists the valid values.
+func (StatusReason) Choices() []string {
+	return words(metav1.StatusReasonUnauthorized, metav1.StatusReasonForbidden, metav1.StatusReasonNotFound, metav1.StatusReasonAlreadyExists,
+		metav1.StatusReasonConflict, metav1.StatusReasonGone, metav1.StatusReasonInvalid, metav1.StatusReasonServerTimeout, metav1.StatusReasonStoreReadError,
+		metav1.StatusReasonTimeout, metav1.StatusReasonTooManyRequests, metav1.StatusReasonBadRequest, metav1.StatusReasonMethodNotAllowed,
+		metav1.StatusReasonNotAcceptable, metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnsupportedMediaType,
+		metav1.StatusReasonInternalError, metav1.StatusReasonExpired, metav1.StatusReasonServiceUnavailable)
 }
 
 // Verdict is how a wait ends.

@@ -40,11 +40,12 @@ func (s *Server) WriteKubeconfig(path string) error {
 	return nil
 }
 
-func (s *Server) encodeKubeconfig() ([]byte, error) {
+// KubeconfigIn is Kubeconfig with a namespace in its context.
+func (s *Server) KubeconfigIn(namespace string) ([]byte, error) {
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{entryName: {Server: s.url, CertificateAuthorityData: s.certificate}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{entryName: {Token: s.token}},
-		Contexts:       map[string]*clientcmdapi.Context{entryName: {Cluster: entryName, AuthInfo: entryName}},
+		Contexts:       map[string]*clientcmdapi.Context{entryName: {Cluster: entryName, AuthInfo: entryName, Namespace: namespace}},
 		CurrentContext: entryName,
 	})
 }

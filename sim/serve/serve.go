@@ -72,7 +72,7 @@ func Start(config *rest.Config) (*Server, error) {
 		proxy:       newProxy(target, upstream),
 		served:      make(chan error, 1),
 	}
-	if s.kubeconfig, err = s.encodeKubeconfig(); err != nil {
+	if s.kubeconfig, err = s.KubeconfigIn(""); err != nil {
 		return nil, errors.Join(fmt.Errorf("serve: %w", err), listener.Close())
 	}
 	life, end := context.WithCancel(context.Background())

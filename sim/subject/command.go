@@ -115,7 +115,7 @@ func (c *command) run(ctx context.Context, cluster Cluster, line argv, given val
 			return &HarnessError{err}
 		}
 	}
-	return c.within(cluster.Config, func(box sandbox) error {
+	return c.within(cluster, func(box sandbox) error {
 		if err := box.write(manifestName, bytes.Join(documents, []byte("---\n"))); err != nil {
 			return err
 		}

@@ -110,7 +110,7 @@ func (h helm) Wait(ctx context.Context, request WaitRequest) error {
 }
 
 func (h helm) run(ctx context.Context, cluster Cluster, args []string, objects []*unstructured.Unstructured) error {
-	return launcher{}.within(cluster.Config, func(box sandbox) error {
+	return launcher{}.within(cluster, func(box sandbox) error {
 		for name, file := range chartOf(objects) {
 			if err := box.write(chartFolder+"/"+name, file); err != nil {
 				return err

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/rest"
-
 	"github.com/applysim/applysim/sim/internal/process"
 	"github.com/applysim/applysim/sim/serve"
 )
@@ -34,8 +32,8 @@ type sandbox struct {
 	address string
 }
 
-// within calls use with a fresh sandbox. With a nil config, its kubeconfig names no cluster.
-func (l launcher) within(config *rest.Config, use func(sandbox) error) error {
+// within calls use with a fresh sandbox. With no Config, its kubeconfig names no cluster.
+func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
 	folder, err := os.MkdirTemp("", "applysim-command-")
 	if err != nil {
 		return &HarnessError{err}
@@ -43,13 +41,16 @@ func (l launcher) within(config *rest.Config, use func(sandbox) error) error {
 	defer os.RemoveAll(folder)
 	box := sandbox{launcher: l, folder: folder}
 	var kubeconfig []byte
-	if config != nil {
-		server, err := serve.Start(config)
+	if cluster.Config != nil {
+		server, err := serve.Start(cluster.Config)
 		if err != nil {
 			return &HarnessError{err}
 		}
 		defer server.Close()
-		box.address, kubeconfig = strings.TrimPrefix(server.Config().Host, "https://"), server.Kubeconfig()
+		box.address = strings.TrimPrefix(server.Config().Host, "https://")
+		if kubeconfig, err = server.KubeconfigIn(cluster.Namespace); err != nil {
+			return &HarnessError{err}
+		}
 	}
 	if err := box.write(kubeconfigName, kubeconfig); err != nil {
 		return err
@@ -136,7 +137,7 @@ const timeForVersion = time.Minute
 // version is the first version number that a command prints.
 func (l launcher) version(ctx context.Context, args []string) (version string, err error) {
 	l.timeout = cmp.Or(l.timeout, timeForVersion)
-	err = l.within(nil, func(box sandbox) error {
+	err = l.within(Cluster{}, func(box sandbox) error {
 		printed, err := box.run(ctx, args)
 		if version = versionPattern.FindString(printed); err == nil && version == "" {
 			return errors.New("it printed no version number")

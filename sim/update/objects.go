@@ -130,7 +130,7 @@ func (m moment) fill() scenario.Content {
 			}
 		}
 		for _, manifest := range m.step.Apply.Manifests() {
-			name := m.nameOf(manifest.Ref())
+			name := m.Scenario.NameOf(manifest.Ref())
 			put(objects, name, m.changed(name, manifest.Object))
 		}
 		put(expect, "outcomes", outcomes)

@@ -90,6 +90,9 @@ var expectationChecks = []string{
 	"exists", "match", "absent", "owners", "cel",
 }
 
+// authorsChecks are expectations that cannot be worked out from what happened.
+var authorsChecks = []string{"error.code", "error.reason", "error.message", "selected", "always", "warnings", "maxWrites", "checks"}
+
 func (r *run) unapprovable() (faults []error) {
 	for _, result := range r.results {
 		if result.Status != reports.Passed && result.Status != reports.Failed || result.Reason != "" {
@@ -97,7 +100,9 @@ func (r *run) unapprovable() (faults []error) {
 		}
 		for _, step := range result.Steps {
 			for _, mismatch := range step.Mismatches {
-				if !slices.Contains(expectationChecks, mismatch.Check) {
+				if slices.Contains(authorsChecks, mismatch.Check) {
+					faults = append(faults, r.errorf(mismatch.Line, "%q does not hold, and only its author knows what it should be; change this by hand", mismatch.Check))
+				} else if !slices.Contains(expectationChecks, mismatch.Check) {
 					faults = append(faults, r.errorf(mismatch.Line, "the check %q failed, which no update approves", mismatch.Check))
 				}
 			}
@@ -132,14 +137,6 @@ func (m moment) object(name string) replay.Inspected {
 	return replay.Inspected{}
 }
 
-// nameOf adds the group to a kind that needs it.
-func (m moment) nameOf(ref scenario.Ref) string {
-	if kind, err := m.Scenario.Kind(ref.Kind); err != nil || kind.Group != ref.Group {
-		ref.Kind += "." + cmp.Or(ref.Group, "core")
-	}
-	return ref.String()
-}
-
 // spelling is how the scenario must write a name from a report, which leaves out some groups.
 func (m moment) spelling(reported string) (name string, ok bool) {
 	if _, err := m.Scenario.Ref(reported); err == nil {
@@ -147,7 +144,7 @@ func (m moment) spelling(reported string) (name string, ok bool) {
 	}
 	var candidates []string
 	for _, each := range m.seen {
-		if name := m.nameOf(each.Ref); each.Ref.String() == reported && m.record.Outcomes[name] == "" {
+		if name := m.Scenario.NameOf(each.Ref); each.Ref.String() == reported && m.record.Outcomes[name] == "" {
 			candidates = append(candidates, name)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/internal/clientside"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
@@ -38,7 +39,7 @@ func (p *plan) failure(ctx context.Context, t transition) reports.UpgradeChange 
 		message = t.cause.Error()
 	}
 	switch {
-	case errors.Is(t.cause, plain.ErrNoPatch):
+	case errors.Is(t.cause, clientside.ErrNoPatch):
 	case len(change.Conflicts) > 0:
 		message, change.Changed = "another manager holds what NEW changes", p.conflicting(t)
 	case change.Class == string(scenario.ClassImmutable) && t.after != nil:
@@ -162,7 +163,7 @@ func (p *plan) remedy(t transition) string {
 		return slices.ContainsFunc(t.refusal.Fields, func(named string) bool { return strings.HasPrefix(named, field) })
 	}
 	switch class := scenario.Class(t.refusal.Class); {
-	case errors.Is(t.cause, plain.ErrNoPatch):
+	case errors.Is(t.cause, clientside.ErrNoPatch):
 		return "look for a list item whose key is repeated or missing, in OLD too; or replace the object"
 	case !served && !fromServer:
 		return p.remedyForKind(t)

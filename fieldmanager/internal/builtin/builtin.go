@@ -11,6 +11,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -36,7 +37,8 @@ type Kind struct {
 	// Type names the kind's root type.
 	Type string
 	// HasStatus says that the kind has a status subresource.
-	HasStatus bool
+	HasStatus     bool
+	ClusterScoped bool
 }
 
 // Kinds lists the built-in kinds. The caller must not change the result.
@@ -44,7 +46,9 @@ var Kinds = sync.OnceValue(func() map[schema.GroupVersionKind]Kind {
 	kinds := map[schema.GroupVersionKind]Kind{}
 	for line := range strings.Lines(kindLines) {
 		columns := strings.Fields(line)
-		kinds[schema.FromAPIVersionAndKind(columns[0], columns[1])] = Kind{Type: columns[2], HasStatus: len(columns) > 3}
+		kinds[schema.FromAPIVersionAndKind(columns[0], columns[1])] = Kind{
+			Type: columns[2], HasStatus: slices.Contains(columns[3:], "status"), ClusterScoped: slices.Contains(columns[3:], "cluster"),
+		}
 	}
 	return kinds
 })

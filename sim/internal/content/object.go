@@ -87,7 +87,7 @@ func Copy(content map[string]any) map[string]any {
 }
 
 // JSONAsYAML is one line of JSON that a YAML parser reads alike: it escapes the control characters that only JSON allows.
-func JSONAsYAML(content map[string]any) []byte {
+func JSONAsYAML[Value any](content Value) []byte {
 	encoded, _ := json.Marshal(content) // It was decoded from JSON.
 	return notYAML.ReplaceAllFunc(encoded, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0]) })
 }

@@ -10,8 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
+	"github.com/applysim/applysim/sim/internal/kustomization"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 	"github.com/applysim/applysim/sim/scenario"
 )
@@ -70,7 +69,7 @@ func (parse parser) readPath(path string) ([]scenario.Manifest, error) {
 		return nil, yamlfile.Unreadable(path, err)
 	case info.IsDir():
 		return parse.readFolder(path)
-	case isKustomization(info.Name()):
+	case kustomization.IsFile(info.Name()):
 		return parse.build(filepath.Dir(path))
 	}
 	file, err := os.Open(path)
@@ -89,17 +88,13 @@ func (parse parser) readStream(name string, stream io.Reader) ([]scenario.Manife
 	return parse(name, data)
 }
 
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
-}
-
 // readFolder goes by name and into subfolders, as kubectl apply --recursive does.
 func (parse parser) readFolder(folder string) ([]scenario.Manifest, error) {
 	entries, err := os.ReadDir(folder)
 	switch {
 	case err != nil:
 		return nil, yamlfile.Unreadable(folder, err)
-	case slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return isKustomization(entry.Name()) }):
+	case slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return kustomization.IsFile(entry.Name()) }):
 		return parse.build(folder)
 	case slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "Chart.yaml" }):
 		return nil, &scenario.Error{File: folder, Cause: "this is a Helm chart; render it with helm template, and give the result"}
@@ -114,4 +109,12 @@ func (parse parser) readFolder(folder string) ([]scenario.Manifest, error) {
 		}
 	}
 	return manifests, errors.Join(faults...)
+}
+
+func (parse parser) build(folder string) ([]scenario.Manifest, error) {
+	built, err := kustomization.Build(folder)
+	if err != nil {
+		return nil, err
+	}
+	return parse(folder+" (as built)", built.YAML)
 }

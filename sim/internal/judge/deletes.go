@@ -62,6 +62,11 @@ func (s *step) objectionToRecreating(o *Object, write record.Write) (scenario.In
 	return "", ""
 }
 
+// prunes says whether the step asks for an object to go, if the subject applied it.
+func (s *step) prunes(o *Object) bool {
+	return s.Apply.Prune && o.Manifest == nil && o.History.Namespace == s.Apply.Namespace
+}
+
 func (s *step) objectionToPruning(o *Object, write record.Write) (scenario.Invariant, string) {
 	creator, known := o.Creator(write.Before)
 	switch {
@@ -72,6 +77,8 @@ func (s *step) objectionToPruning(o *Object, write record.Write) (scenario.Invar
 		return scenario.PruneStaysInside, "the subject never applied it"
 	case !s.Apply.Prune:
 		return scenario.NoUnaskedDelete, "the step does not prune"
+	case !s.prunes(o):
+		return scenario.PruneStaysInside, "it was applied with another namespace, as part of another set"
 	case s.failed() && slices.ContainsFunc(s.objects, s.isInvalid):
 		return scenario.InvalidDeletesNothing, "a manifest of this step is invalid"
 	}

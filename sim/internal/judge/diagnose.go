@@ -36,6 +36,8 @@ type Failure struct {
 
 	of       *Object
 	manifest *unstructured.Unstructured
+	// status is the server's refusal, or empty if it gave none.
+	status metav1.Status
 	// invalidAlone means that the manifest is invalid even where nothing exists, and malformed that its schema shows that.
 	invalidAlone, malformed bool
 }
@@ -50,7 +52,7 @@ func (s *step) obstacleOf(o *Object) *Failure {
 		// Whatever was refused on the way, it is the wait for the deletion that failed.
 		return &Failure{Met: o.Asked}
 	case o.Outcome == scenario.Failed && refusal != nil && (refusal.Injected || o.Manifest == nil):
-		return &Failure{Refusal: classify(*refusal.Refusal), Met: true}
+		return &Failure{Refusal: classify(*refusal.Refusal), Met: true, status: *refusal.Refusal}
 	case o.Manifest == nil:
 		return nil
 	case refusal != nil && !refusal.Injected && (o.Outcome == scenario.Failed || len(o.Unstored) > 0 || o.LastWrite() < 0 || o.Change == scenario.Unchanged):
@@ -97,6 +99,9 @@ func (s *step) failureOf(o *Object) Failure {
 	} else {
 		failure.Met = refusesToWrite(o) || wasHindered(s.Call.Requests) || slices.ContainsFunc(s.objects, func(o *Object) bool { return o.IsBookkeeping && refusesToWrite(o) })
 	}
+	if failure.status.Code == 0 {
+		failure.status = s.lastRefusal(o)
+	}
 	if failure.Class == "" {
 		failure.Class, failure.Message = string(scenario.ClassOther), s.Call.Err.Error()
 	}
@@ -104,6 +109,20 @@ func (s *step) failureOf(o *Object) Failure {
 		failure.Object = o.ID.String()
 	}
 	return failure
+}
+
+// lastRefusal is for a subject that was refused a read, or a write that is not the object's own.
+func (s *step) lastRefusal(o *Object) metav1.Status {
+	requests := s.Call.Requests
+	if o != nil {
+		requests = slices.Concat(requests, o.Requests)
+	}
+	for _, request := range slices.Backward(standingRefusals(requests)) {
+		if isTelling(request) {
+			return *request.Refusal
+		}
+	}
+	return metav1.Status{}
 }
 
 func mergeFailure(err error) Failure {
@@ -164,7 +183,7 @@ func causesOf(status metav1.Status) []metav1.StatusCause {
 // diagnose finds out why the server refused a manifest. Its wording changes
 // between releases, so dry runs decide: see "Error classes" in docs/scenarios.md.
 func (s *step) diagnose(o *Object, manifest *unstructured.Unstructured, status metav1.Status) Failure {
-	found := Failure{Refusal: classify(status), Met: true, manifest: manifest}
+	found := Failure{Refusal: classify(status), Met: true, manifest: manifest, status: status}
 	if manifest == nil || !found.is(scenario.ClassInvalid) && status.Code != http.StatusInternalServerError {
 		return found
 	}

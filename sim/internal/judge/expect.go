@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/internal/content"
-	"github.com/applysim/applysim/sim/internal/predicate"
-	"github.com/applysim/applysim/sim/internal/record"
+	"github.com/applysim/applysim/sim/journal"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -65,110 +59,43 @@ func (s *step) expectElapsed() {
 	}
 }
 
-func (s *step) expectObjects() {
-	for _, name := range slices.Sorted(maps.Keys(s.expect.Objects)) {
-		check, want := objectCheck{s, name, s.Expected[name]}, s.expect.Objects[name]
-		if exists := want.Exists == nil || *want.Exists; exists != (check.Live != nil) {
-			check.fail("exists", nil, "", content.Existence(exists), content.Existence(!exists))
-		} else if exists {
-			check.match(want.Match)
-			check.absent(want.Absent)
-			check.owners(want.Owners)
-			check.cel(want.CEL, s.Named[name].Began)
+func (s *step) expectWarnings() {
+	if s.expect.Warnings == nil {
+		return
+	}
+	heard := slices.Compact(slices.Sorted(slices.Values(s.Warnings)))
+	for i, text := range s.expect.Warnings {
+		if !slices.ContainsFunc(heard, func(warning string) bool { return strings.Contains(warning, text) }) {
+			s.report(reports.Mismatch{Line: s.lineOf("warnings", strconv.Itoa(i)), Expected: fmt.Sprintf("a warning that holds %q", text), Actual: cmp.Or(strings.Join(heard, "; "), "none")})
+		}
+	}
+	for _, warning := range heard {
+		if !slices.ContainsFunc(s.expect.Warnings, func(text string) bool { return strings.Contains(warning, text) }) {
+			s.report(reports.Mismatch{Line: s.lineOf("warnings"), Expected: "no warning but those listed", Actual: warning})
 		}
 	}
 }
 
-type objectCheck struct {
-	*step
-	name string
-	record.State
-}
-
-func (c objectCheck) fail(check string, keys []string, path, expected, actual string) {
-	c.report(reports.Mismatch{
-		Check: check, Line: c.lineOf(append([]string{"objects", c.name, check}, keys...)...),
-		Object: c.name, Path: path, Expected: expected, Actual: actual,
-	})
-}
-
-func (c objectCheck) match(expected scenario.Content) {
-	for _, found := range content.Subset(expected, c.Live.Object, c.Schema.Root()) {
-		c.fail("match", found.Keys, found.Path.String(), found.Expected, found.Actual)
+// expectFewWrites counts refused writes too. A review of access is sent as a write, and is only a question.
+func (s *step) expectFewWrites() {
+	if s.expect.MaxWrites == nil {
+		return
 	}
-}
-
-func (c objectCheck) path(text string) (fieldmanager.Path, bool) {
-	path, err := c.Scenario.Path(c.Live.GroupVersionKind(), text)
-	c.Err = cmp.Or(c.Err, err)
-	return path, err == nil
-}
-
-func (c objectCheck) absent(paths []string) {
-	for i, text := range paths {
-		if path, ok := c.path(text); ok {
-			if value, found := path.Lookup(c.Live.Object); found {
-				c.fail("absent", []string{strconv.Itoa(i)}, text, content.Absent, content.Render(value))
+	count := func(requests []journal.Entry) (writes int) {
+		for _, request := range requests {
+			if journal.IsWrite(request.Action) && !journal.IsDryRun(request.Action) && !strings.HasSuffix(request.Action.GetResource().Resource, "accessreviews") {
+				writes++
 			}
 		}
+		return writes
 	}
-}
-
-func (c objectCheck) owners(expected map[string][]string) {
-	for _, text := range slices.Sorted(maps.Keys(expected)) {
-		if path, ok := c.path(text); ok {
-			actual, err := fieldmanager.Owners(c.Live, path)
-			if c.Err = cmp.Or(c.Err, err); c.managerSet(expected[text]) != c.managerSet(actual) {
-				c.fail("owners", []string{text}, text, c.managerSet(expected[text]), c.managerSet(actual))
-			}
+	writes := count(s.Call.Requests)
+	for _, o := range s.objects {
+		if o.IsBookkeeping {
+			writes -= count(o.Requests)
 		}
 	}
-}
-
-func (s *step) managerSet(managers []string) string {
-	var shown []string
-	for _, manager := range managers {
-		shown = append(shown, s.shown(manager))
+	if writes > *s.expect.MaxWrites {
+		s.report(reports.Mismatch{Line: s.lineOf("maxWrites"), Expected: fmt.Sprintf("at most %d write(s)", *s.expect.MaxWrites), Actual: strconv.Itoa(writes)})
 	}
-	return content.Set(shown)
-}
-
-// shown is a manager's name as scenarios write it.
-func (s *step) shown(manager string) string {
-	if manager == s.Subject.Manager() {
-		return scenario.SubjectManager
-	}
-	return manager
-}
-
-func (c objectCheck) cel(expressions []string, before *unstructured.Unstructured) {
-	earlier := cmp.Or(before, &unstructured.Unstructured{}).Object
-	for i, expression := range expressions {
-		compiled, err := predicate.Compile(expression)
-		if c.Err = cmp.Or(c.Err, err); err != nil {
-			continue
-		}
-		if holds, err := compiled.Holds(c.Live.Object, earlier); err != nil {
-			c.fail("cel", []string{strconv.Itoa(i)}, "", expression, "an error: "+err.Error())
-		} else if !holds {
-			c.fail("cel", []string{strconv.Itoa(i)}, "", expression, "false"+c.valuesIn(expression))
-		}
-	}
-}
-
-var plainSelection = regexp.MustCompile(`\bobject(\.[A-Za-z_]\w*)+`)
-
-// valuesIn shows the single values that an expression reads by plain paths.
-func (c objectCheck) valuesIn(expression string) string {
-	var shown []string
-	for _, selection := range plainSelection.FindAllString(expression, -1) {
-		value, found, _ := unstructured.NestedFieldNoCopy(c.Live.Object, strings.Split(selection, ".")[1:]...)
-		if text := content.Render(value); found && !strings.ContainsAny(text[:1], "{[") && !content.IsSecret(c.Live) {
-			shown = append(shown, selection+" is "+text)
-		}
-	}
-	if len(shown) == 0 {
-		return ""
-	}
-	return ", where " + strings.Join(slices.Compact(shown), " and ")
 }

@@ -2,8 +2,11 @@ package judge
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
@@ -58,6 +61,19 @@ func (s *step) expectError(expected scenario.ExpectedError, failures []Failure, 
 		} else if !failure.Met && s.expect.Reason == "" {
 			// With a reason, the author has said which of the tool's own refusals is meant.
 			fail("class", failure.Object, `an error that the cluster gave cause for, or a "reason" to know the tool's own by`, "the tool's own: "+failure.Message)
+		}
+		got := "no refusal by the server: " + failure.Message
+		if status := failure.status; status.Code != 0 {
+			got = fmt.Sprintf("%d %s: %s", status.Code, cmp.Or(status.Reason, "with no reason"), status.Message)
+		}
+		if expected.Code != 0 && expected.Code != int(failure.status.Code) {
+			fail("code", failure.Object, strconv.Itoa(expected.Code), got)
+		}
+		if expected.Reason != "" && string(expected.Reason) != string(failure.status.Reason) {
+			fail("reason", failure.Object, string(expected.Reason), got)
+		}
+		if !strings.Contains(failure.status.Message, expected.Message) {
+			fail("message", failure.Object, fmt.Sprintf("a message that holds %q", expected.Message), got)
 		}
 		for _, field := range failure.Fields {
 			fields = append(fields, s.spelling(field, failure, wantFields))

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/predicate"
 	"github.com/applysim/applysim/sim/internal/record"
 	"github.com/applysim/applysim/sim/scenario"
@@ -32,7 +34,21 @@ func (s *step) notModelled() error {
 			}
 		}
 	}
+	for _, selection := range slices.Concat(s.expect.Selected, cmp.Or(s.expect.Always, &scenario.Always{}).Selected) {
+		kind, _ := s.Scenario.Kind(selection.Kind)
+		for _, gap := range s.ListedGaps[kind.GroupKind()] {
+			if len(gap.Field) == 0 || s.selects(selection, s.Listed[object.ID(gap.Object)], gap.Field) {
+				return gap
+			}
+		}
+	}
 	return nil
+}
+
+func (s *step) selects(selection scenario.Selection, state record.State, field []string) bool {
+	want := *cmp.Or(selection.Each, &scenario.ExpectedObject{})
+	want.CEL = append(slices.Clip(want.CEL), selection.Where)
+	return state.Live != nil && (reads(want, state, field) || selection.Ready != nil && overlap([]string{"status", "conditions"}, field))
 }
 
 // restsOn says whether the step looks at a field of an object. With no field, any use of the object counts.
@@ -57,8 +73,12 @@ func (s *step) hasRuleFor(o *record.Object) bool {
 }
 
 func (s *step) expects(name string, field []string) bool {
-	want, expected := s.expect.Objects[name]
-	return expected && slices.ContainsFunc(placesRead(want, s.Expected[name]), func(place []string) bool { return overlap(place, field) })
+	return reads(s.expect.Objects[name], s.Expected[name], field) ||
+		s.expect.Always != nil && reads(s.expect.Always.Objects[name], record.State{Schema: s.Named[name].Schema}, field)
+}
+
+func reads(want scenario.ExpectedObject, state record.State, field []string) bool {
+	return slices.ContainsFunc(placesRead(want, state), func(place []string) bool { return overlap(place, field) })
 }
 
 // overlap says whether one place is within the other. A dot in a key counts as a step, as it may in a written path.

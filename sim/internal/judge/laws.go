@@ -210,7 +210,7 @@ func (s *step) pruningIsComplete() {
 func (s *step) waitsRightly() {
 	excused, needs := s.disturbance()
 	if excused || slices.ContainsFunc(s.Faults, func(fault record.Fault) bool { return fault.Delay != 0 || fault.Kill }) ||
-		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Objects, s.isDebatable) {
+		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Names(), s.isDebatable) {
 		return
 	}
 	s.rule += s.Graded.Grade
@@ -219,7 +219,7 @@ func (s *step) waitsRightly() {
 		s.breach("A wait ends when its objects are ready.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady}}, needs...)
 	case s.Graded.Grade == "blind" && stood:
 		s.breach("A wait ends when one of its objects has failed.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed}}, needs...)
-	case s.Graded.Grade == "false-alarm" && !slices.ContainsFunc(s.Wait.Objects, func(name string) bool { return s.Named[name].History.WasStuck }):
+	case s.Graded.Grade == "false-alarm" && !slices.ContainsFunc(s.Wait.Names(), func(name string) bool { return s.Named[name].History.WasStuck }):
 		s.rule = "no-false-alarm"
 		s.breach("A wait fails only if one of its objects has.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady, scenario.VerdictTimeout}}, needs...)
 	case s.Graded.Grade == "late" && s.Subject.Has(scenario.FeatureElapsed):
@@ -244,8 +244,8 @@ func (s *step) isDebatable(name string) bool {
 }
 
 func (s *step) blockerIsNamed() {
-	name := s.Named[s.Wait.Objects[0]].ID.Name
-	if excused, _ := s.disturbance(); !excused && s.failed() && len(s.Wait.Objects) == 1 && s.Subject.Has(scenario.FeatureReason) && !strings.Contains(s.Graded.Reason, name) {
+	name := s.Named[s.Wait.Names()[0]].ID.Name
+	if excused, _ := s.disturbance(); !excused && s.failed() && len(s.Wait.Names()) == 1 && s.Subject.Has(scenario.FeatureReason) && !strings.Contains(s.Graded.Reason, name) {
 		s.breach("A wait that does not end in ready names the object that it was for.",
 			scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed, scenario.VerdictTimeout}, Reason: name})
 	}

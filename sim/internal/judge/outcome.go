@@ -73,7 +73,7 @@ func (s *step) assessObject(o *Object) {
 	f := facts{
 		stepFailed: s.failed(), dryRun: s.dryRun(), applied: o.Manifest != nil, unstored: len(o.Unstored) > 0,
 		written: o.LastWrite() >= 0, tried: len(o.sentWrites()) > 0, asked: len(o.Requests) > 0, deleted: o.Change == scenario.Removed,
-		prunable: s.Apply.Prune && o.Manifest == nil && o.History.Stored != nil && !object.IsGoneOrGoing(o.After),
+		prunable: s.prunes(o) && o.History.Stored != nil && !object.IsGoneOrGoing(o.After),
 	}
 	f.refused = f.stepFailed && s.wasRefused(o, f)
 	for _, row := range outcomes {

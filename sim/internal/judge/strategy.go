@@ -62,7 +62,7 @@ func (s *step) historyOf(o *Object) record.History {
 	case len(o.Writes) > 0 || o.Manifest != nil && !s.dryRun():
 		next.IsScripted = false
 	}
-	if s.stores() && s.Apply.Prune && o.Manifest == nil {
+	if s.stores() && s.prunes(o) {
 		next.Stored = nil
 	}
 	if left := o.Left(); left != nil && (o.LastWrite() >= 0 && len(next.Manifests) > 0 || o.Manifest != nil && !s.dryRun() && (o.LastWrite() >= 0 || len(o.Unstored) == 0)) {
@@ -71,7 +71,7 @@ func (s *step) historyOf(o *Object) record.History {
 	if o.Manifest == nil || s.dryRun() {
 		return next
 	}
-	if len(o.Unstored) == 0 {
+	if next.Namespace = s.Apply.Namespace; len(o.Unstored) == 0 {
 		next.Stored = o.Manifest
 	}
 	if len(next.Manifests) == 0 || next.Manifests[len(next.Manifests)-1] != o.Manifest {

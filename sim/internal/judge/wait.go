@@ -88,7 +88,7 @@ func (s *step) verdictHasGrounds() {
 		return
 	}
 	asked, wholeStory := false, true
-	for i, name := range s.Wait.Objects {
+	for i, name := range s.Wait.Names() {
 		o := s.Named[name]
 		// The truth is the whole story only of a workload that is still the one applied.
 		asked, wholeStory = asked || o.Asked, wholeStory && s.Waited.Rollouts[i].Object != "" && !object.IsGoneOrGoing(o.After) &&

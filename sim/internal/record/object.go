@@ -55,6 +55,8 @@ type History struct {
 	// Stored is the last that it did store, until a step prunes the object, and UID that of the object then.
 	Stored *unstructured.Unstructured
 	UID    types.UID
+	// Namespace is that of the step which stored it. Steps prune only among those of one namespace.
+	Namespace string
 	// Left is the object after the last apply. Strategy is that of every apply since it was created, if all succeeded undisturbed.
 	Left     *unstructured.Unstructured
 	Strategy scenario.Strategy

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
@@ -34,6 +35,13 @@ type Step struct {
 	// Named finds an object by its name in the step, and Expected the state that "objects" expects things of.
 	Named    map[string]*Object
 	Expected map[string]State
+	// Listed is all that selections choose from after the step, and ListedGaps what is not modelled of each such kind.
+	Listed     map[object.ID]State
+	ListedGaps map[schema.GroupKind][]*controllers.Gap
+	// Moments hold every state of what "always" is about.
+	Moments []Moment
+	// Warnings are the server's, to the subject or to the step's own edits.
+	Warnings []string
 
 	// Call is nil if the subject did not run.
 	Call   *Call
@@ -56,6 +64,12 @@ type Step struct {
 type State struct {
 	Live   *unstructured.Unstructured
 	Schema *fieldmanager.Schema
+}
+
+// A Moment holds what has changed since the one before. The first is the start of the step.
+type Moment struct {
+	At      time.Duration
+	Changed map[object.ID]State
 }
 
 // A Call is the subject's run in a step, and its runs after any fault that killed it.

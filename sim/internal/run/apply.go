@@ -21,7 +21,7 @@ import (
 // does so only where the apply is not the point, so that its work earns no pass.
 func StandsIn(who subject.Subject, story *scenario.Scenario, step scenario.Step) bool {
 	apply := step.Apply
-	return who.Applier == nil && apply != nil && step.Expect == nil &&
+	return who.Applier == nil && apply != nil && step.Expect == nil && apply.As == "" &&
 		!apply.Prune && !apply.DryRun && !apply.CreateNamespace && apply.OnImmutable != scenario.Recreate &&
 		slices.ContainsFunc(story.Steps, func(other scenario.Step) bool { return other.Wait != nil })
 }
@@ -36,11 +36,11 @@ func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
 	}
 	// Atomic, because a subject that was given up on may still return.
 	var lastClaims atomic.Pointer[[]subject.Claim]
-	err = r.callSubject(ctx, call{run: func(ctx context.Context, cluster subject.Cluster) error {
+	err = r.callSubject(ctx, call{namespace: step.Apply.Namespace, as: step.Apply.As, asGroups: step.Apply.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
 		own := request
 		own.Cluster, own.Owner, own.Earlier = cluster, request.Owner.DeepCopy(), slices.Clone(request.Earlier)
 		for _, manifest := range step.Apply.Manifests() {
-			own.Objects = append(own.Objects, manifest.Object.DeepCopy())
+			own.Objects = append(own.Objects, manifest.AsWritten().DeepCopy())
 		}
 		claims, err := r.options.Subject.Applier.Apply(ctx, own)
 		if ctx.Err() == nil {
@@ -61,7 +61,7 @@ func (r *Runner) applyRequest(ctx context.Context, step *scenario.Apply) (reques
 		Prune: step.Prune, DryRun: step.DryRun, CreateNamespace: step.CreateNamespace,
 	}
 	for _, each := range r.stored {
-		if each.record != nil && each.record.Manifest != nil {
+		if each.record != nil && each.record.Manifest != nil || each.history.Namespace != step.Namespace {
 			continue
 		}
 		if each.earlier == nil {
@@ -120,6 +120,7 @@ func (r *Runner) recordClaims(ctx context.Context, claims []subject.Claim) error
 		if unplaced := (object.ID{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}); r.find(unplaced) != nil && ref.Namespace == scenario.DefaultNamespace {
 			ref.Namespace = ""
 		}
+		ref.Namespace = cmp.Or(ref.Namespace, r.step.Apply.Namespace)
 		ref.Version = cmp.Or(ref.Version, "v1")
 		each, err := r.follow(ctx, ref, false)
 		if err != nil {

@@ -38,7 +38,10 @@ var (
 type call struct {
 	// timeout is the wait's, or 0 for an apply.
 	timeout time.Duration
-	run     func(ctx context.Context, cluster subject.Cluster) error
+	// namespace, as and asGroups are the step's, and may be empty.
+	namespace, as string
+	asGroups      []string
+	run           func(ctx context.Context, cluster subject.Cluster) error
 	// wrap, if set, sees each request first.
 	wrap func(http.RoundTripper) http.RoundTripper
 	// beside, if set, runs without the mutex while the subject does. The subject is ended when it returns.
@@ -57,6 +60,9 @@ func (r *Runner) callSubject(ctx context.Context, c call) error {
 		recorder := journal.New()
 		made.Err = r.callOnce(ctx, c, recorder)
 		made.Requests = append(made.Requests, recorder.Take()...)
+	}
+	for _, request := range made.Requests {
+		r.step.Warnings = append(r.step.Warnings, request.Warnings...)
 	}
 	made.Elapsed, made.Output = r.timeline.Since(began), output.String()
 	if err := classifyEnd(ctx, made); err != nil {
@@ -123,7 +129,10 @@ func (r *Runner) callOnce(ctx context.Context, c call, recorder *journal.Journal
 		r.options.Reactors(&recorder.Fake)
 	}
 	virtual := r.clockFor(ctx, running, c.timeout, end)
-	cluster := subject.Cluster{Config: rest.CopyConfig(r.observed), Clock: clock.RealClock{}, Namespace: scenario.DefaultNamespace}
+	cluster := subject.Cluster{Config: rest.CopyConfig(r.observed), Clock: clock.RealClock{}, Namespace: cmp.Or(c.namespace, scenario.DefaultNamespace)}
+	if err := r.actAs(ctx, cluster.Config, c.as, c.asGroups, end); err != nil {
+		return &subject.HarnessError{Err: err}
+	}
 	if r.options.Subject.Has(scenario.FeatureElapsed) {
 		cluster.Clock = virtual
 	}

@@ -122,8 +122,7 @@ func (r *Runner) Snapshot(ctx context.Context) (map[object.ID]record.State, erro
 			return nil, err
 		}
 		if live != nil {
-			schema, _ := r.schemaOf(ctx, live.GroupVersionKind())
-			states[id] = record.State{Live: live, Schema: schema}
+			states[id] = r.stateOf(ctx, live)
 		} else if r.find(id) == nil {
 			maps.DeleteFunc(r.all, func(written target, _ bool) bool { return written.name == id.Name && r.idOf(written) == id })
 		}

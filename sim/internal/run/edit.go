@@ -3,8 +3,10 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/sim/internal/clientside"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/record"
@@ -19,16 +22,26 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-type editorKey struct{}
-
-func (r *Runner) newEditor() (dynamic.Interface, error) {
+// editor records its writes as the edit's manager's.
+func (r *Runner) editor(ctx context.Context, edit scenario.Edit) (dynamic.Interface, error) {
 	recorder := journal.New()
 	recorder.Intercept = func(ctx context.Context, request journal.Entry, serve func() journal.Entry) {
-		manager, _ := ctx.Value(editorKey{}).(string)
-		r.fail(r.serveWrite(ctx, manager, request, serve))
-		recorder.Take()
+		if !journal.IsWrite(request.Action) {
+			serve()
+			return
+		}
+		r.fail(r.serveWrite(ctx, edit.Manager, request, func() journal.Entry {
+			reply := serve()
+			if r.step.Call == nil {
+				r.step.Warnings = append(r.step.Warnings, reply.Warnings...)
+			}
+			return reply
+		}))
 	}
 	config := rest.CopyConfig(r.observed)
+	if err := r.actAs(ctx, config, edit.As, edit.AsGroups, r.fail); err != nil {
+		return nil, err
+	}
 	config.Wrap(recorder.Wrap)
 	return dynamic.NewForConfig(config)
 }
@@ -69,13 +82,22 @@ func (r *Runner) send(ctx context.Context, target *tracked, edit scenario.Edit) 
 	if !served {
 		return r.unserved(kind), r.mapper.Err()
 	}
-	ctx, client := context.WithValue(ctx, editorKey{}, edit.Manager), r.editor.Resource(resource.GroupVersionResource).Namespace(target.id.Namespace)
+	editor, err := r.editor(ctx, edit)
+	if err != nil {
+		return nil, err
+	}
+	client := editor.Resource(resource.GroupVersionResource).Namespace(target.id.Namespace)
 	options := metav1.PatchOptions{FieldManager: edit.Manager, FieldValidation: metav1.FieldValidationStrict}
-	var err error
 	switch name := target.id.Name; {
 	case edit.Create != nil:
 		_, err = client.Create(ctx, &unstructured.Unstructured{Object: content.Copy(edit.Create)},
 			metav1.CreateOptions{FieldManager: edit.Manager, FieldValidation: metav1.FieldValidationStrict})
+	case edit.ClientSide:
+		manifest := &unstructured.Unstructured{Object: content.Copy(edit.Apply)}
+		manifest.SetNamespace(target.id.Namespace)
+		if err = clientside.Apply(ctx, client, manifest, edit.Manager); errors.Is(err, clientside.ErrNoPatch) {
+			err = apierrors.NewBadRequest(err.Error())
+		}
 	case edit.Apply != nil:
 		options.Force = &edit.Force
 		_, err = client.Patch(ctx, name, types.ApplyYAMLPatchType, content.JSONAsYAML(edit.Apply), options, subresources(edit)...)

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -41,6 +40,7 @@ var verbs = map[string]verb{
 	"load":    {do: (*Runner).load},
 	"merge":   {do: (*Runner).merge, noCluster: true},
 	"pods":    {do: (*Runner).pods},
+	"setup":   {do: (*Runner).setup},
 	"status":  {do: (*Runner).status},
 	"wait":    {do: (*Runner).wait},
 }
@@ -81,9 +81,9 @@ type Runner struct {
 	timeline    *timeline
 	// observed is the cluster as everyone but the controllers must write to it.
 	observed *rest.Config
-	editor   dynamic.Interface
-	// serverGaps has its own mutex.
+	// These two have mutexes of their own.
 	serverGaps serverGaps
+	sampler    sampler
 
 	// step is the record that is being made.
 	step  *record.Step
@@ -136,10 +136,10 @@ func (r *Runner) start(ctx context.Context) (err error) {
 		return fmt.Errorf("starting a cluster: %w", err)
 	}
 	writes := &controllerWrites{}
-	if r.controllers, err = controllers.New(writes.watchControllers(r.serverGaps.watch(r.Config())), r.timeline, controllers.ForServer(server)); err != nil {
+	if r.controllers, err = controllers.New(writes.watchControllers(r.watched()), r.timeline, controllers.ForServer(server)); err != nil {
 		return err
 	}
-	r.timeline.controllers, r.observed = r.controllers, r.controllers.Observe(r.serverGaps.watch(r.Config()))
+	r.timeline.controllers, r.observed = r.controllers, r.controllers.Observe(r.watched())
 	// The controllers do some work only when a request could first tell, so they must see the harness's reads too.
 	own := r.controllers.Observe(r.Config())
 	if r.tracker, err = newTracker(own, r.scenario, writes); err != nil {
@@ -152,9 +152,11 @@ func (r *Runner) start(ctx context.Context) (err error) {
 		return err
 	}
 	r.serverGaps.take() // What the cluster has already is no write of the scenario's.
-	r.editor, err = r.newEditor()
-	return err
+	return nil
 }
+
+// watched is what every writer's configuration starts from.
+func (r *Runner) watched() *rest.Config { return r.sampler.watch(r.serverGaps.watch(r.Config())) }
 
 // Play does the step with the given index, and has it judged. An apply that calls for it is done a second
 // time. An error is the harness's own, or an UnsupportedError; the record then holds what there is.
@@ -227,13 +229,16 @@ func (r *Runner) do(ctx context.Context, step *record.Step) error {
 	if err := r.followNamed(ctx); err != nil {
 		return err
 	}
+	if err := r.startSampling(ctx); err != nil {
+		return err
+	}
 	if err := verb.do(r, ctx, step.Step); err != nil {
 		return err
 	}
 	if err := r.timeline.advance(ctx, 0); err != nil {
 		return err
 	}
-	return errors.Join(r.finish(ctx), r.recordGaps(ctx), r.seeThrough(ctx))
+	return errors.Join(r.finish(ctx), r.recordMoments(ctx), r.recordSelected(ctx), r.recordGaps(ctx), r.seeThrough(ctx))
 }
 
 // fail holds on to the harness's first failure, for the step to return.

@@ -33,8 +33,8 @@ type witness struct {
 
 func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	request := subject.WaitRequest{Timeout: time.Duration(step.Wait.Timeout), Deleted: step.Wait.Deleted, Rules: map[schema.GroupKind]scenario.Rule{}}
-	w := &witness{Runner: r, began: r.timeline.Now(), rollouts: make([]reports.Rollout, len(step.Wait.Objects))}
-	for _, name := range step.Wait.Objects {
+	w := &witness{Runner: r, began: r.timeline.Now(), rollouts: make([]reports.Rollout, len(step.Wait.Names()))}
+	for _, name := range step.Wait.Names() {
 		named, err := r.followName(ctx, name)
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	r.witness, r.timeline.atRest = w, w.look
 	defer func() { r.timeline.atRest = nil }()
 
-	waiter := call{timeout: request.Timeout, run: func(ctx context.Context, cluster subject.Cluster) error {
+	waiter := call{timeout: request.Timeout, as: step.Wait.As, asGroups: step.Wait.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
 		own := request
 		own.Cluster = cluster
 		return r.options.Subject.Waiter.Wait(ctx, own)

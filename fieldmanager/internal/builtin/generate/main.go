@@ -38,8 +38,9 @@ type operation struct {
 
 // An api is every model, and for each kind that a controller writes, whether it has a status.
 type api struct {
-	models    map[string]*spec.Schema
-	hasStatus map[schema.GroupVersionKind]bool
+	models     map[string]*spec.Schema
+	hasStatus  map[schema.GroupVersionKind]bool
+	namespaced map[schema.GroupVersionKind]bool
 }
 
 func main() {
@@ -80,7 +81,7 @@ func readAPI() (api, error) {
 	if err != nil {
 		return api{}, err
 	}
-	published := api{models: map[string]*spec.Schema{}, hasStatus: map[schema.GroupVersionKind]bool{}}
+	published := api{models: map[string]*spec.Schema{}, hasStatus: map[schema.GroupVersionKind]bool{}, namespaced: map[schema.GroupVersionKind]bool{}}
 	for _, file := range files {
 		content, err := os.ReadFile(filepath.Join(folder, file.Name()))
 		if err != nil {
@@ -95,8 +96,10 @@ func readAPI() (api, error) {
 			switch {
 			case operations.Patch != nil && (strings.HasSuffix(path, "/{name}") || strings.HasSuffix(path, "/scale")):
 				_, published.hasStatus[schema.GroupVersionKind(operations.Patch.Kind)] = doc.Paths[path+"/status"]
+				published.namespaced[schema.GroupVersionKind(operations.Patch.Kind)] = strings.Contains(path, "{namespace}")
 			case operations.Post != nil && strings.HasSuffix(path, "/binding"):
 				published.hasStatus[schema.GroupVersionKind(operations.Post.Kind)] = false
+				published.namespaced[schema.GroupVersionKind(operations.Post.Kind)] = true
 			}
 		}
 	}
@@ -119,6 +122,9 @@ func kindLines(published api) ([]string, error) {
 			columns := []string{gvk.GroupVersion().String(), gvk.Kind, name}
 			if hasStatus {
 				columns = append(columns, "status")
+			}
+			if !published.namespaced[gvk] {
+				columns = append(columns, "cluster")
 			}
 			lines = append(lines, strings.Join(columns, "\t"))
 		}

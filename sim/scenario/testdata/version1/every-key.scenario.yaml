@@ -102,3 +102,44 @@ steps:
       live: {apiVersion: example.com/v1, kind: Cache, spec: {size: 1, zone: a}}
     expect:
       result: {apiVersion: example.com/v1, kind: Cache, spec: {size: 2, zone: a}}
+
+  - setup:
+      files: [web.yaml]
+      kustomize: kustomized
+      without: [ConfigMap/spare]
+      namespace: team
+      manager: platform
+      clientSide: true
+      force: false
+      overlay: {Deployment/web: {spec: {replicas: 3}}}
+      strategicOverlay: {Deployment/web: {spec: {minReadySeconds: 1}}}
+      objects:
+        - {apiVersion: v1, kind: Namespace, metadata: {name: team}}
+        - apiVersion: rbac.authorization.k8s.io/v1
+          kind: RoleBinding
+          metadata: {name: developers}
+          roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+          subjects: [{kind: Group, name: developers}]
+  - edit: {create: {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web, namespace: team},
+      spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}}
+  - load: {of: HorizontalPodAutoscaler/team/web, replicas: 3}
+  - edit: {as: visitor, asGroups: [guests], clientSide: true, apply: {apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}}
+    expect: {error: {code: 403, reason: Forbidden, message: visitor}}
+  - pods: {of: Pod/team/probe, image: probe, readyAfter: 1s}
+  - apply:
+      kustomize: kustomized
+      objects: [{apiVersion: v1, kind: Pod, metadata: {name: probe}, spec: {containers: [{name: probe, image: probe}]}}]
+      strategicOverlay: {ConfigMap/built: {data: {b: "2"}}}
+      namespace: team
+      as: developer
+      asGroups: [developers]
+    expect:
+      warnings: []
+      maxWrites: 10
+      selected:
+        - {kind: Pod, namespace: team, selector: app=web, ready: true, where: has(object.spec.nodeName), count: 3, each: {absent: [.spec.hostname]}}
+      always:
+        objects: {ConfigMap/team/built: {match: {data: {a: "1"}}}}
+        selected: [{kind: Pod, namespace: team, min: 3, max: 4}]
+  - wait: {applied: true, timeout: 10s, as: root, asGroups: ["system:masters"]}
+    expect: {verdict: [failed, timeout]}

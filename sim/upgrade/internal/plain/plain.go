@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/applysim/applysim/sim/internal/clientside"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
@@ -114,8 +115,10 @@ func (a *applier) apply(ctx context.Context, object *unstructured.Unstructured) 
 		return w.restore(ctx)
 	case a.Strategy == scenario.ServerSide:
 		return w.serverSide(ctx)
+	case w.manager == Manager:
+		w.manager = ClientSideManager
 	}
-	return w.clientSide(ctx)
+	return clientside.Apply(ctx, w.client, object, w.manager)
 }
 
 // A write applies one object.

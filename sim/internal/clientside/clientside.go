@@ -1,4 +1,5 @@
-package plain
+// Package clientside makes the requests of kubectl's client-side apply.
+package clientside
 
 import (
 	"context"
@@ -15,22 +16,21 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 	registrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	kubectl "k8s.io/kubectl/pkg/util"
 )
 
-func (w write) clientSide(ctx context.Context) error {
-	if w.manager == Manager {
-		w.manager = ClientSideManager
-	}
-	modified, err := kubectl.GetModifiedConfiguration(w.object, true, unstructured.UnstructuredJSONScheme)
+// Apply changes the object that it is given.
+func Apply(ctx context.Context, client dynamic.ResourceInterface, object *unstructured.Unstructured, manager string) error {
+	modified, err := kubectl.GetModifiedConfiguration(object, true, unstructured.UnstructuredJSONScheme)
 	if err != nil {
 		return err
 	}
-	live, err := w.client.Get(ctx, w.object.GetName(), metav1.GetOptions{})
+	live, err := client.Get(ctx, object.GetName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return w.create(ctx)
+		return create(ctx, client, object, manager)
 	}
 	if err != nil {
 		return err
@@ -39,17 +39,17 @@ func (w write) clientSide(ctx context.Context) error {
 	if err != nil || string(patch) == "{}" {
 		return err
 	}
-	_, err = w.client.Patch(ctx, w.object.GetName(), kind, patch, strictly(w.manager))
+	_, err = client.Patch(ctx, object.GetName(), kind, patch, metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
 	return err
 }
 
-func (w write) create(ctx context.Context) error {
-	if err := kubectl.CreateApplyAnnotation(w.object, unstructured.UnstructuredJSONScheme); err != nil {
+func create(ctx context.Context, client dynamic.ResourceInterface, object *unstructured.Unstructured, manager string) error {
+	if err := kubectl.CreateApplyAnnotation(object, unstructured.UnstructuredJSONScheme); err != nil {
 		return err
 	}
-	dropNulls(w.object.Object)
-	w.object.SetResourceVersion("")
-	_, err := w.client.Create(ctx, w.object, metav1.CreateOptions{FieldManager: w.manager, FieldValidation: metav1.FieldValidationStrict})
+	dropNulls(object.Object)
+	object.SetResourceVersion("")
+	_, err := client.Create(ctx, object, metav1.CreateOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict})
 	return err
 }
 

@@ -1,14 +1,15 @@
-package input
+// Package kustomization builds kustomizations from local files, and never from the network.
+package kustomization
 
 import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -16,19 +17,50 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/applysim/applysim/sim/internal/yamlfile"
-	"github.com/applysim/applysim/sim/scenario"
 )
 
-// build does what kubectl kustomize does, once it knows that only local files are involved.
-// kustomize has no switch for that: it fetches whatever looks like an address.
-func (parse parser) build(folder string) ([]scenario.Manifest, error) {
-	files := &localFiles{FileSystem: filesys.MakeFsOnDisk(), texts: map[string][]byte{}, visited: map[string]bool{}}
-	root, err := realPath(folder)
+// Built is what a kustomization makes, and the files that it was made from.
+type Built struct {
+	YAML  []byte
+	Files []string
+}
+
+// Build does what kubectl kustomize does with a folder, or with the kustomization file in one.
+func Build(folder string) (Built, error) { return build(filesys.MakeFsOnDisk(), folder, folder) }
+
+// BuildFS is Build for a folder of a file system, outside which nothing is read.
+func BuildFS(from fs.FS, folder string) (Built, error) {
+	copied := filesys.MakeFsInMemory()
+	err := fs.WalkDir(from, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := fs.ReadFile(from, name)
+		return errors.Join(err, copied.WriteFile(filepath.Join(filesys.Separator, name), data))
+	})
 	if err != nil {
-		return nil, yamlfile.Unreadable(folder, err)
+		return Built{}, yamlfile.Unreadable(folder, err)
+	}
+	return build(copied, filepath.Join(filesys.Separator, folder), folder)
+}
+
+// IsFile says whether kustomize takes a file of this name for a kustomization.
+func IsFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// build first makes sure that only local files are involved. kustomize has no switch for that: it fetches whatever looks like an address.
+func build(from filesys.FileSystem, folder, shown string) (Built, error) {
+	files := &localFiles{FileSystem: from, texts: map[string][]byte{}, visited: map[string]bool{}}
+	if IsFile(filepath.Base(folder)) {
+		folder = filepath.Dir(folder)
+	}
+	root, err := files.realPath(folder)
+	if err != nil {
+		return Built{}, yamlfile.Unreadable(shown, err)
 	}
 	if err := files.checkFolder(root); err != nil {
-		return nil, err
+		return Built{}, err
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
@@ -39,9 +71,9 @@ func (parse parser) build(folder string) ([]scenario.Manifest, error) {
 	}
 	if err != nil {
 		cause := quotedInput.ReplaceAllString(err.Error(), "$1$2(left out)")
-		return nil, &scenario.Error{File: folder, Cause: "kustomize: " + strings.Join(strings.Fields(cause), " ")}
+		return Built{}, &yamlfile.Error{File: shown, Cause: "kustomize: " + strings.Join(strings.Fields(cause), " ")}
 	}
-	return parse(folder+" (as built)", rendered)
+	return Built{rendered, files.read}, nil
 }
 
 var (
@@ -51,12 +83,12 @@ var (
 	address = regexp.MustCompile(`(?i)^(git::|https?:|(ssh|file)://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
 )
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+func (l *localFiles) realPath(path string) (string, error) {
+	if !l.Exists(path) {
+		return "", syscall.ENOENT
 	}
-	return filepath.EvalSymlinks(absolute)
+	folder, file, err := l.CleanedAbs(path)
+	return folder.Join(file), err
 }
 
 // localFiles gives kustomize the very text that was checked, in the encoding that it expects.
@@ -64,9 +96,13 @@ type localFiles struct {
 	filesys.FileSystem
 	texts   map[string][]byte
 	visited map[string]bool
+	read    []string
 }
 
 func (l *localFiles) ReadFile(path string) ([]byte, error) {
+	if l.Exists(path) {
+		l.read = append(l.read, path)
+	}
 	if text, checked := l.texts[path]; checked {
 		return text, nil
 	}
@@ -74,11 +110,11 @@ func (l *localFiles) ReadFile(path string) ([]byte, error) {
 }
 
 func (l *localFiles) load(path string) (text []byte, documents []yamlfile.Node, err error) {
-	resolved, err := realPath(path)
+	resolved, err := l.realPath(path)
 	if err != nil {
 		return nil, nil, yamlfile.Unreadable(path, err)
 	}
-	file, err := os.Open(resolved)
+	file, err := l.Open(resolved)
 	if err != nil {
 		return nil, nil, yamlfile.Unreadable(path, err)
 	}
@@ -95,14 +131,14 @@ func (l *localFiles) load(path string) (text []byte, documents []yamlfile.Node, 
 }
 
 func (l *localFiles) checkFolder(folder string) error {
-	folder, err := realPath(folder)
+	folder, err := l.realPath(folder)
 	if err != nil || l.visited[folder] {
 		return err
 	}
 	l.visited[folder] = true
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		path := filepath.Join(folder, name)
-		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if !l.Exists(path) {
 			continue
 		}
 		if err := l.checkKustomization(path); err != nil {
@@ -119,7 +155,7 @@ func (l *localFiles) checkKustomization(path string) error {
 	}
 	var k types.Kustomization
 	if err := k.Unmarshal(text); err != nil {
-		return &scenario.Error{File: path, Cause: err.Error()}
+		return &yamlfile.Error{File: path, Cause: err.Error()}
 	}
 	if len(k.HelmCharts)+len(k.HelmChartInflationGenerator) > 0 {
 		return refuse(path, "it inflates a Helm chart")
@@ -131,7 +167,7 @@ func (l *localFiles) checkKustomization(path string) error {
 	}
 	for _, entry := range slices.Concat(k.Resources, k.Bases, k.Components) { //nolint:staticcheck // Old kustomizations still name bases.
 		target := beside(path, entry)
-		if info, statErr := os.Stat(target); statErr == nil && info.IsDir() {
+		if l.IsDir(target) {
 			err = l.checkFolder(target)
 		} else {
 			_, _, err = l.load(target)
@@ -159,7 +195,7 @@ func beside(file, name string) string {
 func (l *localFiles) checkPlugins(path, entry string) error {
 	documents, err := yamlfile.Parse(path, []byte(entry))
 	if err != nil || len(documents) == 0 || !documents[0].IsMapping() {
-		if info, err := os.Stat(beside(path, entry)); err == nil && info.IsDir() {
+		if l.IsDir(beside(path, entry)) {
 			// What such a configuration names is known only once it is built.
 			return refuse(path, fmt.Sprintf("it builds the configuration of a plugin from the folder %s", entry))
 		}
@@ -220,5 +256,5 @@ func findAddress(value any, key string) (found string) {
 }
 
 func refuse(path, reason string) error {
-	return &scenario.Error{File: path, Cause: reason + ", which applysim never does; run kustomize build yourself, and give the result"}
+	return &yamlfile.Error{File: path, Cause: reason + ", which applysim never does; run kustomize build yourself, and give the result"}
 }

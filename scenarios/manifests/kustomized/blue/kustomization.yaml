@@ -1,0 +1,5 @@
+resources: [../base]
+configMapGenerator:
+  - name: theme
+    literals: [colour=blue]
+    options: {labels: {generated: theme}}

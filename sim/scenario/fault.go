@@ -1,0 +1,66 @@
+package scenario
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/applysim/applysim/sim/internal/yamlfile"
+)
+
+// Fault disturbs requests of the subject's next apply or wait. It has exactly one effect.
+type Fault struct {
+	Verb     RequestVerb `json:"verb,omitempty" doc:"The requests to disturb. read and write stand for all such verbs. Default: any."`
+	Object   string      `json:"object,omitempty" doc:"Only requests about this object. Lists and watches of its kind count."`
+	DryRuns  bool        `json:"dryRuns,omitempty" doc:"Count dry runs too."`
+	Skip     int         `json:"skip,omitempty" doc:"How many matching requests to let through first."`
+	Times    int         `json:"times,omitempty" doc:"How many requests to disturb. Default: 1."`
+	Optional bool        `json:"optional,omitempty" doc:"Do not fail the step if no request matched."`
+
+	Status     int      `json:"status,omitempty" doc:"Answer with this HTTP error, such as 409, 429 or 500, and store nothing."`
+	RetryAfter Duration `json:"retryAfter,omitempty" doc:"The pause that a 429 or 5xx answer asks for. It passes in virtual time."`
+	Delay      Duration `json:"delay,omitempty" doc:"Hold the request for this much virtual time."`
+	LoseReply  bool     `json:"loseReply,omitempty" doc:"Serve the request, then break the connection."`
+	DropWatch  bool     `json:"dropWatch,omitempty" doc:"End a watch as soon as it opens."`
+	Before     []Edit   `json:"before,omitempty" doc:"Writes by others, made just before the request."`
+	Kill       bool     `json:"kill,omitempty" doc:"End the subject before the request is served, then run it again."`
+}
+
+func (fault *Fault) check(c *completion, at yamlfile.Node) {
+	c.exactlyOne(at, "a fault", given(map[string]bool{
+		"status": fault.Status != 0, "delay": fault.Delay != 0, "loseReply": fault.LoseReply,
+		"dropWatch": fault.DropWatch, "before": len(fault.Before) > 0, "kill": fault.Kill,
+	}), "status, delay, loseReply, dropWatch, before or kill")
+	if fault.Status != 0 && (fault.Status < http.StatusBadRequest || http.StatusText(fault.Status) == "") {
+		c.refuse(at.At("status"), "%d is not an HTTP error such as 409, 429 or 500", fault.Status)
+	}
+	if fault.RetryAfter != 0 && fault.Status != http.StatusTooManyRequests && fault.Status < http.StatusInternalServerError {
+		c.refuse(at.At("retryAfter"), `"retryAfter" goes with a status of 429 or 5xx`)
+	}
+	if fault.DropWatch {
+		if fault.Verb != "" && fault.Verb != "watch" {
+			c.refuse(at.At("verb"), `"dropWatch" disturbs only watches`)
+		}
+		fault.Verb = "watch"
+	}
+	if fault.Times == 0 && !at.At("times").IsNull() {
+		c.refuse(at.At("times"), "a fault happens at least once")
+	}
+	fault.Verb, fault.Times = cmp.Or(fault.Verb, "any"), cmp.Or(fault.Times, 1)
+	if fault.Object != "" {
+		c.ref(at.At("object"), fault.Object)
+		if fault.Optional {
+			c.checkWritten(at.At("object"), fault.Object)
+		}
+	}
+	for i := range fault.Before {
+		fault.Before[i].check(c, at.At("before").Index(i))
+	}
+}
+
+func (fault *Fault) gather(c *completion, at yamlfile.Node) {
+	fault.Before = slices.Clone(fault.Before) // A draft's are not ours to fill in.
+	for i := range fault.Before {
+		fault.Before[i].gather(c, at.At("before").Index(i))
+	}
+}

@@ -1,0 +1,1 @@
+configMapGenerator: [{name: built, literals: [a=1], options: {disableNameSuffixHash: true}}]
