@@ -133,7 +133,7 @@ func (p *page) matrix(run Run, l layout, budget int) {
 		budget -= len(lines[i])
 		p.WriteString(lines[i])
 	}
-	p.line("\nAn empty cell was not run. Unsupported means that the subject lacks a feature that the scenario needs; it is not a pass.")
+	p.line("\nAn empty cell was not run. Unsupported means that the subject lacks a feature that the scenario needs, or that a step rests on what is not modelled; it is not a pass.")
 	if omitted > 0 {
 		p.line("%s did not fit here, passes first.", plural(omitted, "scenario"))
 	}

@@ -62,7 +62,7 @@ const (
 	Passed Status = "passed"
 	// Failed means that an expectation or an invariant did not hold.
 	Failed Status = "failed"
-	// Unsupported means that the subject lacks a feature the scenario needs.
+	// Unsupported means that the subject lacks a feature the scenario needs, or that a step rests on what is not modelled.
 	Unsupported Status = "unsupported"
 	// Errored means a fault of the harness, which says nothing of the subject.
 	Errored Status = "errored"

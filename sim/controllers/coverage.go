@@ -1,13 +1,19 @@
 package controllers
 
 import (
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/utils/ptr"
 )
 
 // A counterpart is what stands here for one controller of kube-controller-manager.
@@ -67,13 +73,13 @@ var coverage = map[string]counterpart{
 	"certificatesigningrequest-signing-controller":   {omitted: []omission{{kind: "CertificateSigningRequest.certificates.k8s.io", field: statusField, decidesReadiness: true, applies: exists}}},
 	"cronjob-controller": {omitted: []omission{
 		{kind: "CronJob.batch", field: statusField, applies: exists},
-		{kind: "Job.batch", applies: madeBy("CronJob.batch")},
-		{kind: "Pod", applies: madeBy("CronJob.batch")},
+		{kind: "Job.batch", applies: madeBy("CronJob.batch", `\d+`)},
+		{kind: "Pod", applies: madeBy("CronJob.batch", `\d+-`+generated)},
 	}},
 	"device-taint-eviction-controller":   {omitted: []omission{{kind: "DeviceTaintRule.resource.k8s.io", field: statusField, applies: exists}}},
 	"endpoints-controller":               {omitted: []omission{{kind: "Endpoints", applies: ofSelectingService}}},
-	"endpointslice-controller":           {omitted: []omission{{kind: "EndpointSlice.discovery.k8s.io", applies: madeBy("Service")}}},
-	"endpointslice-mirroring-controller": {omitted: []omission{{kind: "EndpointSlice.discovery.k8s.io", applies: madeBy("Endpoints")}}},
+	"endpointslice-controller":           {omitted: []omission{{kind: "EndpointSlice.discovery.k8s.io", applies: madeBy("Service", generated)}}},
+	"endpointslice-mirroring-controller": {omitted: []omission{{kind: "EndpointSlice.discovery.k8s.io", applies: madeBy("Endpoints", generated)}}},
 	"kube-apiserver-serving-clustertrustbundle-publisher-controller": {omitted: []omission{
 		{kind: "ClusterTrustBundle.certificates.k8s.io", applies: absentWithPrefix("kubernetes.io:kube-apiserver-serving:")},
 	}},
@@ -84,11 +90,11 @@ var coverage = map[string]counterpart{
 	"podcertificaterequest-cleaner-controller":       {omitted: []omission{{kind: "PodCertificateRequest.certificates.k8s.io", applies: olderThan(15 * time.Minute)}}},
 	"replicationcontroller-controller": {omitted: []omission{
 		{kind: "ReplicationController", field: statusField, decidesReadiness: true, applies: exists},
-		{kind: "Pod", applies: madeBy("ReplicationController")},
+		{kind: "Pod", applies: madeBy("ReplicationController", generated)},
 	}},
 	"resourceclaim-controller": {omitted: []omission{
 		{kind: "ResourceClaim.resource.k8s.io", field: statusField, applies: exists},
-		{kind: "ResourceClaim.resource.k8s.io", applies: madeBy("Pod")},
+		{kind: "ResourceClaim.resource.k8s.io", applies: madeBy("Pod", `.+-`+generated)},
 		{kind: "Pod", field: statusField, decidesReadiness: true, applies: claimsDevices},
 	}},
 	"service-cidr-controller": {omitted: []omission{
@@ -113,10 +119,19 @@ var coverage = map[string]counterpart{
 	"storageversion-garbage-collector-controller": {idle: notServed},
 }
 
-// omissions has those of coverage by kind, in the order of their controllers' names.
+// beyondTheManager is what is left out of the work of a cluster's other components.
+var beyondTheManager = map[string]counterpart{
+	"kube-scheduler": {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: competesForNodes}}},
+	"kubelet":        {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: outlivedDeadline}}},
+	"event recorder": {omitted: []omission{{kind: "Event", applies: wholeKind}, {kind: "Event.events.k8s.io", applies: wholeKind}}},
+}
+
+// omissions has those of both tables by kind, in the order of their controllers' names.
 var omissions = func() map[schema.GroupKind][]omission {
 	byKind := map[schema.GroupKind][]omission{}
-	for name, c := range coverage {
+	all := maps.Clone(coverage)
+	maps.Copy(all, beyondTheManager)
+	for name, c := range all {
 		for _, o := range c.omitted {
 			o.controller = name
 			kind := schema.ParseGroupKind(o.kind)
@@ -128,6 +143,8 @@ var omissions = func() map[schema.GroupKind][]omission {
 }()
 
 func exists(_ *Set, _ Ref, e *entry) bool { return e != nil }
+
+func wholeKind(_ *Set, ref Ref, _ *entry) bool { return ref.Name == "" }
 
 func beingDeleted(_ *Set, _ Ref, e *entry) bool { return e != nil && deleting(e.obj) }
 
@@ -150,11 +167,14 @@ func whileAny(kind string) circumstance {
 	return func(s *Set, _ Ref, _ *entry) bool { return len(s.ofKind(kind, "")) > 0 }
 }
 
-// madeBy holds for an absent object whose name a controller could make from that of an object of the kind.
-func madeBy(kind string) circumstance {
+// generated matches what the server adds to a generateName.
+const generated = `[bcdfghj-np-tv-xz24-9]{5}`
+
+// madeBy holds for an absent object whose name is that of an object of the kind, a dash, and the suffix.
+func madeBy(kind, suffix string) circumstance {
 	return func(s *Set, ref Ref, e *entry) bool {
 		return e == nil && slices.ContainsFunc(s.ofKind(kind, ref.Namespace), func(maker *entry) bool {
-			return ref.Name == "" || strings.HasPrefix(ref.Name, maker.ref.Name+"-")
+			return ref.Name == "" || regexp.MustCompile("^"+regexp.QuoteMeta(maker.ref.Name)+"-"+suffix+"$").MatchString(ref.Name)
 		})
 	}
 }
@@ -176,6 +196,50 @@ func claimsDevices(_ *Set, _ Ref, e *entry) bool {
 
 func onDeletedNode(s *Set, _ Ref, e *entry) bool {
 	return e != nil && s.deletedNodes[e.obj.(*corev1.Pod).Spec.NodeName]
+}
+
+// competesForNodes holds for a pod whose place among real Nodes depends on the other pods. Imaginary ones have room for all.
+func competesForNodes(s *Set, _ Ref, e *entry) bool {
+	if e == nil {
+		return false
+	}
+	spec := &e.obj.(*corev1.Pod).Spec
+	node := cached[*corev1.Node](s, "", spec.NodeName)
+	if node == nil {
+		return false
+	}
+	affinity := ptr.Deref(spec.Affinity, corev1.Affinity{})
+	return len(ptr.Deref(affinity.PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		len(ptr.Deref(affinity.PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }) ||
+		s.isOverfull(node)
+}
+
+// isOverfull says whether the pods on a node request more than it says that it has.
+func (s *Set) isOverfull(node *corev1.Node) bool {
+	if len(node.Status.Allocatable) == 0 {
+		return false
+	}
+	used := corev1.ResourceList{}
+	for _, pod := range objects[*corev1.Pod](s.instances(pods, "")) {
+		if pod.Spec.NodeName == node.Name && !podutil.IsPodTerminal(pod) {
+			used = quota.Add(used, resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+			used = quota.Add(used, corev1.ResourceList{corev1.ResourcePods: *apiresource.NewQuantity(1, apiresource.DecimalSI)})
+		}
+	}
+	fits, _ := quota.LessThanOrEqual(used, node.Status.Allocatable)
+	return !fits
+}
+
+func outlivedDeadline(s *Set, _ Ref, e *entry) bool {
+	if e == nil {
+		return false
+	}
+	pod, lived := e.obj.(*corev1.Pod), s.clock.Since(e.born)
+	if podutil.IsPodTerminal(pod) {
+		lived = e.life.ReadyAfter + e.life.RunFor
+	}
+	return pod.Spec.ActiveDeadlineSeconds != nil && lived.Seconds() >= float64(*pod.Spec.ActiveDeadlineSeconds)
 }
 
 // onEvictingNode counts a toleration that runs out as none.

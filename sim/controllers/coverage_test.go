@@ -9,8 +9,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/envtest"
@@ -91,7 +95,7 @@ var _ = Describe("A gap", func() {
 		Expect(gaps("CronJob/nightly")).To(ConsistOf(MatchError("not modelled: a real cluster's cronjob-controller would act on .status of CronJob/default/nightly")))
 		Expect(gaps("Job/nightly-1")).To(ConsistOf(HaveField("Field", BeEmpty())))
 		Expect(gaps("Job/")).To(HaveLen(1))
-		Expect(gaps("Job/other")).To(BeEmpty())
+		Expect(gaps("Job/nightly-migration")).To(BeEmpty())
 		Expect(gaps("Job/nightly-by-hand")).To(BeEmpty())
 		Expect(w.state("CronJob/nightly")).To(Equal(ready))
 	})
@@ -103,7 +107,14 @@ var _ = Describe("A gap", func() {
 		Expect(gaps("Endpoints/front")).To(ConsistOf(HaveField("Controller", "endpoints-controller")))
 	})
 
-	DescribeTable("keeps back the truth about a workload whose pods would be evicted", func(controller string, disturb func()) {
+	It("is a pod that has run past its own deadline", func() {
+		w.create("Pod/brief", "spec: {activeDeadlineSeconds: 60}")
+		Expect(gaps("Pod/brief")).To(BeEmpty())
+		w.advance(time.Minute)
+		Expect(gaps("Pod/brief")).To(ConsistOf(HaveField("Controller", "kubelet")))
+	})
+
+	DescribeTable("keeps back the truth about a workload whose pods would be stopped, or not placed", func(controller string, disturb func()) {
 		w.create("Node/only")
 		w.create(web)
 		w.advance(time.Minute)
@@ -112,6 +123,14 @@ var _ = Describe("A gap", func() {
 		Expect(w.set.Truth(w.ctx, w.ref(web))).Error().To(And(MatchError(controllers.ErrNotModelled), MatchError(ContainSubstring(controller))))
 	},
 		Entry("by a taint", "taint-eviction-controller", func() { w.patch("Node/only", "spec: {taints: [{key: repair, effect: NoExecute}]}") }),
+		Entry("for want of room", "kube-scheduler", func() {
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "only"}}
+			Expect(w.Status().Patch(w.ctx, node, client.RawPatch(types.MergePatchType, []byte(`{"status":{"allocatable":{"pods":"1"}}}`)))).To(Succeed())
+			w.settle()
+		}),
+		Entry("beside each other", "kube-scheduler", func() {
+			w.patch(web, "spec: {template: {spec: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}}}}}")
+		}),
 		Entry("with their node", "pod-garbage-collector-controller", func() { w.remove("Node/only", background) }),
 	)
 })

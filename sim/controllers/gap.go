@@ -15,7 +15,7 @@ var ErrNotModelled = errors.New("not modelled")
 
 // A Gap is what a real cluster would do to an object, and these controllers do not.
 type Gap struct {
-	// Controller is its name in kube-controller-manager.
+	// Controller is its name in kube-controller-manager, or that of another component.
 	Controller string
 	Object     Ref
 	// Field is the path of what it would write. It is empty if it would make, delete or rewrite the object.

@@ -17,6 +17,7 @@ import (
 const (
 	podTemplate = "{metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}"
 	jobSpec     = "template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}"
+	ready       = "\n  expect: {verdict: ready}"
 	applyCron   = "apply: {objects: [{apiVersion: batch/v1, kind: CronJob, metadata: {name: tidy}, spec: {schedule: '* * * * *', jobTemplate: {spec: {" + jobSpec + "}}}}]}"
 	applyFront  = "apply: {objects: [{apiVersion: v1, kind: Service, metadata: {name: front}, spec: {selector: {app: a}, ports: [{port: 80}]}}]}"
 	applyLegacy = "apply: {objects: [{apiVersion: v1, kind: ReplicationController, metadata: {name: legacy}, spec: {template: " + podTemplate + "}}]}"
@@ -42,7 +43,7 @@ var _ = Describe("what is not modelled", func() {
 		Expect(mismatchLines(result)).To(BeEmpty())
 	},
 		Entry("the subject's write meets a webhook", `"guard.example.com" of "guard" matches a write of configmaps`, addWebhook("configmaps"), applyTheme+created),
-		Entry("its refusal is expected", "guard.example.com", addWebhook("configmaps"), applyTheme+"\n  expect: {error: {class: forbidden}}"),
+		Entry("its refusal is expected", "guard.example.com", addWebhook("configmaps"), applyTheme+"\n  expect: {error: {class: other}}"),
 		Entry("an edit meets one", "configmaps", addWebhook("configmaps"), "edit: {create: {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}}", applyFront+expectOf("Service/front", "exists: true")),
 		Entry("a controller's write meets one", "pods", addWebhook("pods"), applyShop+expectOf("Deployment/shop", "exists: true")),
 		Entry("an object that a controller would make", "endpoints-controller", applyFront+expectOf("Endpoints/front", "exists: false")),
@@ -51,7 +52,7 @@ var _ = Describe("what is not modelled", func() {
 		Entry("a field under match", "cronjob-controller", applyCron+expectOf("CronJob/tidy", "match: {status: {active: [{name: a}]}}")),
 		Entry("a field under absent", "cronjob-controller", applyCron+expectOf("CronJob/tidy", "absent: [.status.lastScheduleTime]")),
 		Entry("a field in CEL", "cronjob-controller", applyCron+expectOf("CronJob/tidy", "cel: ['!has(object.status.active)']")),
-		Entry("a wait", "replicationcontroller-controller", applyLegacy, "wait: {objects: [ReplicationController/legacy]}"),
+		Entry("a wait", "replicationcontroller-controller", applyLegacy, "wait: {objects: [ReplicationController/legacy]}"+ready),
 	)
 
 	DescribeTable("leaves alone a step that does not", func(ctx SpecContext, steps ...string) {
@@ -59,7 +60,7 @@ var _ = Describe("what is not modelled", func() {
 	},
 		Entry("a webhook for another kind", addWebhook("secrets"), applyTheme+created),
 		Entry("other fields", applyCron+expectOf("CronJob/tidy", "match: {spec: {suspend: false}}, absent: [.spec.timeZone], cel: ['!object.spec.suspend']")),
-		Entry("a wait for deletion", applyLegacy, "edit: {delete: ReplicationController/legacy, after: 1m}", "wait: {objects: [ReplicationController/legacy], deleted: true}"),
+		Entry("a wait for deletion", applyLegacy, "edit: {delete: ReplicationController/legacy, after: 1m}", "wait: {objects: [ReplicationController/legacy], deleted: true}"+ready),
 	)
 })
 
@@ -69,7 +70,7 @@ var _ = It("grades a wait by how a Job ended, though it was then collected", fun
 		return nil
 	})
 	const applyJob = "apply: {objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: seed}, spec: {ttlSecondsAfterFinished: 0, backoffLimit: 0, " + jobSpec + "}}]}"
-	const wait = "wait: {objects: [Job/seed], timeout: 1m}"
+	const wait = "wait: {objects: [Job/seed], timeout: 1m}" + ready
 	Expect(complaints(play(ctx, patient, "pods: {of: Job/seed, runFor: 20s}", applyJob, wait))).To(BeEmpty())
 	Expect(complaints(play(ctx, patient, "pods: {of: Job/seed, runFor: 20s, exitCode: 1}", applyJob, wait))).To(ConsistOf(ContainSubstring("Job/seed is failed")))
 })
@@ -89,6 +90,6 @@ var _ = It("runs a scenario on the user's own cluster", func(ctx SpecContext) {
 	// The namespace's root certificate has used up the quota.
 	Expect(complaints(replay.Run(ctx, story(
 		applyFront+expectOf("Service/front", `cel: ["object.spec.clusterIP.startsWith('10.111.')"]`),
-		applyTheme+"\n  expect: {error: {class: forbidden}, reason: exceeded quota}",
+		applyTheme+"\n  expect: {error: {class: other}, reason: exceeded quota}",
 	), options)[0])).To(BeEmpty())
 })
