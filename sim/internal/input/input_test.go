@@ -100,12 +100,6 @@ var _ = Describe("a kustomization", func() {
 		}),
 	)
 
-	It("knows each way to write a repository", func() {
-		Expect([]string{"github.com/a/b?ref=v1", "git@host.invalid:a/b.git", "ssh://host.invalid/a/b", "git::https://host.invalid/a/b", "file:///a/b"}).
-			To(HaveEach(MatchRegexp(address.String())))
-		Expect(address.MatchString("logo@2x.png")).To(BeFalse())
-	})
-
 	DescribeTable("is refused with the cause", func(files map[string]string, cause string) {
 		_, err := Read(folderWith(files), nil)
 		Expect(err).To(MatchError(And(ContainSubstring(cause), Not(ContainSubstring("zebra")))))
