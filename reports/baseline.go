@@ -15,11 +15,14 @@ const baselineVersion = 1
 // subject. A nil *Baseline is an empty one.
 type Baseline struct {
 	known []shortcoming
+	// passed tells a scenario that the subject has stopped supporting from a new one. It is nil if the file does not say.
+	passed passes
 }
 
 type baselineFile struct {
 	Version int           `json:"version"`
 	Known   []shortcoming `json:"known"`
+	Passed  passes        `json:"passed,omitzero"`
 }
 
 // A shortcoming is a result that failed or was unsupported, less all that may vary.
@@ -49,6 +52,8 @@ const (
 	Known Standing = "known"
 	// Mended marks a pass that the baseline still lists.
 	Mended Standing = "mended"
+	// Unseen marks a required scenario that is unsupported, and that the baseline was not made from.
+	Unseen Standing = "unseen"
 )
 
 func shortcomingOf(result Result) shortcoming {
@@ -92,13 +97,16 @@ func (s shortcoming) covers(other shortcoming) bool {
 // unsupported. A fault of the harness is never accepted.
 func BaselineOf(run Run) *Baseline {
 	var known []shortcoming
+	passed := passes{}
 	for _, result := range run.Results {
 		if result.Status == Failed || result.Status == Unsupported && !result.Optional {
 			known = append(known, shortcomingOf(result))
+		} else if result.Status == Passed {
+			passed.add(result.Subject, result.Strategy, result.Scenario)
 		}
 	}
 	slices.SortStableFunc(known, compareShortcomings)
-	return &Baseline{known: slices.CompactFunc(known, func(a, b shortcoming) bool { return reflect.DeepEqual(a, b) })}
+	return &Baseline{passed: passed, known: slices.CompactFunc(known, func(a, b shortcoming) bool { return reflect.DeepEqual(a, b) })}
 }
 
 // Mark returns the result with its Standing against the baseline, so that
@@ -109,7 +117,10 @@ func (b *Baseline) Mark(result Result) Result {
 		return result
 	}
 	current := shortcomingOf(result)
-	first, _ := slices.BinarySearchFunc(b.known, current, compareShortcomings)
+	first, isListed := slices.BinarySearchFunc(b.known, current, compareShortcomings)
+	if !isListed && result.Status == Unsupported && !result.Optional && b.hasNotSeen(result) {
+		result.Standing = Unseen
+	}
 	for _, listed := range b.known[first:] {
 		switch {
 		case compareShortcomings(listed, current) != 0:
@@ -136,7 +147,7 @@ func (b *Baseline) MarkAll(run Run) Run {
 func (b *Baseline) Write(path string) error {
 	file := baselineFile{Version: baselineVersion, Known: []shortcoming{}}
 	if b != nil {
-		file.Known = append(file.Known, b.known...)
+		file.Known, file.Passed = append(file.Known, b.known...), b.passed
 	}
 	return writeFile(path, func(w io.Writer) error { return encodeJSON(w, file) })
 }
@@ -167,5 +178,5 @@ func parseBaseline(source document) (*Baseline, error) {
 		}
 	}
 	slices.SortStableFunc(file.Known, compareShortcomings)
-	return &Baseline{known: file.Known}, nil
+	return &Baseline{known: file.Known, passed: file.Passed}, nil
 }

@@ -110,6 +110,7 @@ func (t *Terminal) Close(run Run, verdict Verdict) {
 		p.explain(result)
 	}
 	p.list("Required, but unsupported:", yellow, verdict.Unsupported)
+	p.list("Unsupported, and new to the baseline; save it again to accept these:", yellow, verdict.Unseen)
 	p.list("Mended; take these out of the baseline:", green, verdict.Mended)
 	p.line("")
 	if layout := layOut(run.Results); layout.hasSeveralSubjects() {

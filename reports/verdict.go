@@ -20,6 +20,8 @@ type Verdict struct {
 	Errors []Result
 	// Known are tolerated, and Mended are passes that the baseline still lists.
 	Known, Mended []Result
+	// Unseen are tolerated too: required scenarios that are unsupported, and newer than the baseline.
+	Unseen []Result
 	// Passless names the subjects that passed nothing.
 	Passless    []string
 	Interrupted bool
@@ -45,6 +47,8 @@ func judgeAsMarked(run Run) Verdict {
 			verdict.Errors = append(verdict.Errors, result)
 		case result.Standing == Known:
 			verdict.Known = append(verdict.Known, result)
+		case result.Standing == Unseen && result.Status == Unsupported:
+			verdict.Unseen = append(verdict.Unseen, result)
 		case result.Status == Failed:
 			verdict.Failures = append(verdict.Failures, result)
 		case !result.Optional:
@@ -100,6 +104,7 @@ func (v Verdict) reasons() []string {
 		add(len(v.Passless), "%s passed nothing", "subject")
 	}
 	add(len(v.Known), "%s tolerated", "known shortcoming")
+	add(len(v.Unseen), "%s unsupported, and new to the baseline", "required scenario")
 	add(len(v.Mended), "%s mended", "known shortcoming")
 	return reasons
 }

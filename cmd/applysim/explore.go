@@ -110,7 +110,7 @@ func (f *exploreFlags) couldSave(path string) bool {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	return scenarioFile.MatchString(filepath.Base(path)) && placeOf(filepath.Dir(path)).is(placeOf(f.options.Folder))
+	return scenarioFile.MatchString(filepath.Base(path)) && reports.Collide(filepath.Dir(path), f.options.Folder)
 }
 
 // checkVariants refuses to read a saved variant beside its source, which would be saved over it.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -141,7 +140,7 @@ func (f *files) writeInto(flag, folder string, names ...string) {
 	if folder == "" {
 		return
 	}
-	if placeOf(folder).below != "" {
+	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
 		f.write(flag, folder)
 	}
 	for _, name := range names {
@@ -160,60 +159,16 @@ func (f *files) check() error {
 	slices.Sort(f.inputs)
 	inputs := slices.Compact(f.inputs)
 	for i, out := range f.outputs {
-		place := placeOf(out.path)
 		for _, other := range f.outputs[:i] {
-			// Each write to an open stream follows the last.
-			if place.is(placeOf(other.path)) && (!isStream(out.path) || !isStream(other.path)) {
+			if reports.Collide(out.path, other.path) {
 				return &scenario.Error{File: out.path, Cause: fmt.Sprintf("both %s and %s would write this file; give each its own", other.flag, out.flag)}
 			}
 		}
 		for _, input := range inputs {
-			if place.below == "" && place.is(placeOf(input)) {
+			if reports.Overwrites(out.path, input) {
 				return &scenario.Error{File: out.path, Cause: fmt.Sprintf("%s would write over the input %s; choose another file", out.flag, input)}
 			}
 		}
 	}
 	return nil
-}
-
-func isStream(path string) bool {
-	return path == "-" || path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
-}
-
-// A place is where a path leads: to a file that exists, or to a name below the last folder on its way that does.
-type place struct {
-	existing fs.FileInfo
-	below    string
-}
-
-func placeOf(path string) place {
-	if path == "-" {
-		path = "/dev/stdout"
-	}
-	var at place
-	for {
-		var err error
-		if at.existing, err = os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			return at
-		}
-		// Split does not clean the path, which would misread ".." after a link.
-		folder, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
-		target, err := os.Readlink(folder + name)
-		switch {
-		case err == nil && filepath.IsAbs(target):
-			path = target
-		case err == nil:
-			path = folder + target
-		case name == "" || folder+name == ".":
-			return at
-		default:
-			path, at.below = cmp.Or(folder, "."), filepath.Join(name, at.below)
-		}
-	}
-}
-
-// is is false for devices and pipes, which writing does not replace.
-func (p place) is(other place) bool {
-	return p.existing != nil && other.existing != nil && (p.existing.Mode().IsRegular() || p.existing.IsDir()) &&
-		os.SameFile(p.existing, other.existing) && p.below == other.below
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -43,45 +41,14 @@ func openGate(used *files, targets []string, baseline, saveTo string) (g gate, e
 		return g, err
 	}
 	g.saveTo = saveTo
-	if err := (reports.Target{Format: reports.JSON, Path: saveTo}).Check(); err != nil {
-		return g, err
-	}
-	_, err = g.saved()
-	return g, err
-}
-
-// saved is what the file to be saved holds now or, if there is no such file, the baseline in force.
-func (g gate) saved() (*reports.Baseline, error) {
-	if info, err := os.Stat(g.saveTo); err != nil || isStream(g.saveTo) || !info.Mode().IsRegular() || info.Size() == 0 {
-		return g.baseline, nil
-	}
-	saved, err := reports.ReadBaseline(g.saveTo)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n--save-baseline replaces only a baseline; delete the file to start afresh", err)
-	}
-	return saved, nil
-}
-
-func (g gate) save(run reports.Run) error {
-	switch {
-	case run.Interrupted:
-		return fmt.Errorf("%s: not written, because the run was interrupted", g.saveTo)
-	case run.Summary.Errored > 0:
-		return fmt.Errorf("%s: not written, because the harness had a fault in %d of the results", g.saveTo, run.Summary.Errored)
-	}
-	// It is read again, since another shard may have saved meanwhile.
-	saved, err := g.saved()
-	if err != nil {
-		return err
-	}
-	return saved.Updated(run).Write(g.saveTo)
+	return g, g.baseline.CheckSave(saveTo)
 }
 
 // conclude saves the baseline, writes the reports and returns the exit status, unless there is an error to show instead.
 func (g gate) conclude(terminal *reports.Terminal, run reports.Run) error {
 	var faults []error
 	if g.saveTo != "" {
-		err := g.save(run)
+		err := g.baseline.Save(g.saveTo, run)
 		// Saving accepts the run's failures only where no baseline is in force.
 		if faults = append(faults, err); err == nil && g.baseline == nil {
 			g.baseline = reports.BaselineOf(run)
