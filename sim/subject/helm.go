@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -24,39 +25,65 @@ const (
 // Helm is the Helm 4 in PATH, or else the one that "applysim setup --helm"
 // builds. All that a scenario applies is one release.
 func Helm(ctx context.Context) (Subject, error) {
-	tool, version, err := findHelm(ctx)
+	return helm{
+		name: "helm", major: "4", elsewhere: envtest.Binary,
+		features: []scenario.Feature{scenario.FeatureConflicts},
+		strategies: map[scenario.Strategy][]string{
+			scenario.ClientSide: {"--server-side=false"},
+			scenario.ServerSide: {"--server-side=true"},
+			// Despite its name, this flag deletes nothing: it sends the whole object.
+			scenario.Replace: {"--server-side=false", "--force-replace"},
+		},
+	}.open(ctx)
+}
+
+// Helm3 is the Helm 3 in PATH, named helm or helm3, which must be 3.17 or later. It has no server-side apply.
+func Helm3(ctx context.Context) (Subject, error) {
+	return helm{
+		name: "helm3", major: "3", elsewhere: exec.LookPath,
+		strategies: map[scenario.Strategy][]string{scenario.ClientSide: nil, scenario.Replace: {"--force"}},
+	}.open(ctx)
+}
+
+// A helm is one major version of Helm.
+type helm struct {
+	name, major string
+	// strategies are the flags of each, and features those that only this version has.
+	strategies map[scenario.Strategy][]string
+	features   []scenario.Feature
+	// elsewhere finds the program by its name, if the helm in PATH is not this version.
+	elsewhere func(name string) (string, error)
+	program   string
+}
+
+func (h helm) open(ctx context.Context) (Subject, error) {
+	version, err := h.find(ctx)
 	if err != nil {
 		return Subject{}, err
 	}
-	return Subject{
-		Name: "helm", Version: version, Applier: tool, Waiter: tool,
-		Features: []scenario.Feature{
-			scenario.Feature(scenario.ClientSide), scenario.Feature(scenario.ServerSide), scenario.Feature(scenario.Replace),
-			scenario.FeatureForce, scenario.FeaturePrune, scenario.FeatureDryRun, scenario.FeatureReason, scenario.FeatureOrdering,
-			scenario.FeatureAdopt, scenario.FeatureConflicts, scenario.FeatureCustomResources, scenario.FeatureWaitAnyKind,
-			scenario.FeaturePruneAcrossNamespaces,
-		},
-		Bookkeeping: matching("Secret/sh.helm.release.v1.*"),
-	}, nil
+	features := append([]scenario.Feature{
+		scenario.FeatureForce, scenario.FeaturePrune, scenario.FeatureDryRun, scenario.FeatureReason, scenario.FeatureOrdering,
+		scenario.FeatureAdopt, scenario.FeatureCustomResources, scenario.FeatureWaitAnyKind, scenario.FeaturePruneAcrossNamespaces,
+	}, h.features...)
+	for _, strategy := range slices.Sorted(maps.Keys(h.strategies)) {
+		features = append(features, scenario.Feature(strategy))
+	}
+	return Subject{Name: h.name, Version: version, Applier: h, Waiter: h, Features: features, Bookkeeping: matching("Secret/sh.helm.release.v1.*")}, nil
 }
 
-type helm struct{ program string }
-
-func findHelm(ctx context.Context) (helm, string, error) {
+// find sets the program, and returns its version.
+func (h *helm) find(ctx context.Context) (version string, err error) {
 	inPath := "helm is not in PATH"
-	if program, err := exec.LookPath("helm"); err == nil {
-		version, err := helm{program}.version(ctx)
-		if err == nil {
-			return helm{program}, version, nil
+	if h.program, err = exec.LookPath("helm"); err == nil {
+		if version, err = h.version(ctx); err == nil {
+			return version, nil
 		}
 		inPath = err.Error()
 	}
-	program, err := envtest.Binary("helm")
-	if err != nil {
-		return helm{}, "", fmt.Errorf("%s, and %w", inPath, err)
+	if h.program, err = h.elsewhere(h.name); err != nil {
+		return "", fmt.Errorf("%s, and %w", inPath, err)
 	}
-	version, err := helm{program}.version(ctx)
-	return helm{program}, version, err
+	return h.version(ctx)
 }
 
 func (h helm) version(ctx context.Context) (string, error) {
@@ -64,21 +91,14 @@ func (h helm) version(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("asking %s for its version: %w", h.program, err)
 	}
-	if !strings.HasPrefix(version, "v4.") {
-		return "", fmt.Errorf("%s is Helm %s, not Helm 4", h.program, version)
+	if !strings.HasPrefix(version, "v"+h.major+".") {
+		return "", fmt.Errorf("%s is Helm %s, not Helm %s", h.program, version, h.major)
 	}
 	return version, nil
 }
 
-var helmStrategies = map[scenario.Strategy][]string{
-	scenario.ClientSide: {"--server-side=false"},
-	scenario.ServerSide: {"--server-side=true"},
-	// Despite its name, this flag deletes nothing: it sends the whole object.
-	scenario.Replace: {"--server-side=false", "--force-replace"},
-}
-
 func (h helm) Apply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
-	strategy, known := helmStrategies[request.Strategy]
+	strategy, known := h.strategies[request.Strategy]
 	if !known || request.Recreate || request.CreateNamespace {
 		return nil, fmt.Errorf("helm has no flags for this apply: %w", errors.ErrUnsupported)
 	}
@@ -104,7 +124,7 @@ func (h helm) Wait(ctx context.Context, request WaitRequest) error {
 		return fmt.Errorf("helm has no flags for this wait: %w", errors.ErrUnsupported)
 	}
 	request.Config = rest.CopyConfig(request.Config)
-	request.Config.Wrap(new(pretendInstall).wrap)
+	request.Config.Wrap((&pretendInstall{polls: h.major == "3"}).wrap)
 	args := []string{"install", "--wait", "--wait-for-jobs", "--timeout=1h", "--skip-crds", "--disable-openapi-validation"}
 	return h.run(ctx, request.Cluster, args, manifestsOf(request.Objects))
 }

@@ -15,7 +15,11 @@ import (
 // pretendInstall answers the requests of "helm install" itself until Helm begins
 // to wait. A real install would first put back whatever the scenario has changed
 // or deleted, and would meet the faults that are meant for the waiter.
-type pretendInstall struct{ waiting atomic.Bool }
+type pretendInstall struct {
+	// polls is true for a waiter that only gets objects, as Helm 3's does. It begins once one has been created.
+	polls   bool
+	waiting atomic.Bool
+}
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
@@ -31,6 +35,9 @@ func (p *pretendInstall) wrap(cluster http.RoundTripper) http.RoundTripper {
 		case info.Verb == "list" || info.Verb == "watch":
 			p.waiting.Store(true)
 		case r.Method != http.MethodGet:
+			if p.polls && info.Resource != "secrets" {
+				p.waiting.Store(true)
+			}
 			return echo(r)
 		case !p.waiting.Load():
 			return reply(r, http.StatusNotFound, []byte(`{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"NotFound","code":404}`)), nil

@@ -14,6 +14,17 @@ import (
 	"github.com/applysim/applysim/sim/subject"
 )
 
+var _ = It("gives the Helm 3 in PATH its own flags, and no server-side apply", func(ctx SpecContext) {
+	folder := GinkgoT().TempDir()
+	Expect(os.WriteFile(filepath.Join(folder, "helm"), []byte("#!/bin/sh\n[ $1 = version ] && echo v3.19.0 && exit\necho \"$@\"; exit 1\n"), 0o700)).To(Succeed())
+	GinkgoT().Setenv("PATH", folder)
+	helm, err := subject.Helm3(ctx)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(playSteps(ctx, helm, "{apply: {files: [settings.yaml]}, expect: {error: {}}}").Status).To(Equal(reports.Unsupported))
+	result := playSteps(ctx, helm, "{apply: {files: [settings.yaml], strategy: replace}, expect: {error: {}}}")
+	Expect(result.Steps[0].Errors[0].Message).To(HavePrefix("upgrade --install --take-ownership --force --namespace"))
+})
+
 var _ = Describe("Helm", func() {
 	var helm subject.Subject
 	BeforeEach(func(ctx SpecContext) {
