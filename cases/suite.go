@@ -9,7 +9,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"sync"
+	"time"
 
 	clienttesting "k8s.io/client-go/testing"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/memory"
+	"github.com/applysim/applysim/sim/reduce"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
@@ -45,10 +47,16 @@ type Suite struct {
 	Paths   []string
 	Subject subject.Subject
 	Backend Backend
+	// Profiles, if set, keep only the cases that are in one of them.
+	Profiles []scenarios.Profile
 	// Select, if set, keeps only the cases for which it is true.
 	Select func(replay.Case) bool
 	// Baseline is a file of known failures, which are skipped instead of failed.
 	Baseline string
+	// SaveBaseline is a file in which to record the suite's failures when it ends. With no Baseline, they are skipped at once.
+	SaveBaseline string
+	// Reports are written when the suite ends. Each is FORMAT=FILE, as in "junit=report.xml".
+	Reports []string
 	// Reactors is called before each run of the subject, and may prepend reactors to its journal.
 	Reactors func(*clienttesting.Fake)
 	// Checks are expectations written in Go, which steps name under "checks". Each must be named.
@@ -59,16 +67,20 @@ type Suite struct {
 type runner struct {
 	Suite
 	cases    []replay.Case
+	targets  []reports.Target
 	baseline *reports.Baseline
 	options  replay.Options
 	// noServer is why the real server cannot be used, if it cannot.
 	noServer error
-	// judged counts the cases that have run, and passed those that passed.
-	judged, passed atomic.Int64
+	began    time.Time
+
+	mutex sync.Mutex
+	// results are those of each case that has run.
+	results map[replay.Case][]reports.Result
 }
 
 func (s Suite) load() (*runner, error) {
-	r := &runner{Suite: s, options: replay.Options{Subject: s.Subject, Reactors: s.Reactors, Checks: s.Checks}}
+	r := &runner{Suite: s, began: time.Now(), results: map[replay.Case][]reports.Result{}, options: replay.Options{Subject: s.Subject, Reactors: s.Reactors, Checks: s.Checks}}
 	r.Backend = cmp.Or(s.Backend, Memory)
 	if !slices.Contains([]Backend{Memory, Envtest, Both}, r.Backend) {
 		return nil, fmt.Errorf("backend %q is not memory, envtest or both", s.Backend)
@@ -91,14 +103,11 @@ func (s Suite) load() (*runner, error) {
 			return nil, fmt.Errorf("the check %q would never run: no step names it under \"checks\"", name)
 		}
 	}
-	r.cases = slices.DeleteFunc(replay.Cases(loaded...), func(c replay.Case) bool { return s.Select != nil && !s.Select(c) })
-	if len(r.cases) == 0 {
-		return nil, errors.New("the suite selects no case")
+	if r.cases, err = s.choose(replay.Cases(loaded...)); err != nil {
+		return nil, err
 	}
-	if s.Baseline != "" {
-		if r.baseline, err = reports.ReadBaseline(s.Baseline); err != nil {
-			return nil, err
-		}
+	if err := r.openFiles(loaded); err != nil {
+		return nil, err
 	}
 	if r.Backend != Envtest {
 		r.options.Backends = append(r.options.Backends, memory.New())
@@ -110,6 +119,25 @@ func (s Suite) load() (*runner, error) {
 		}
 	}
 	return r, nil
+}
+
+func (s Suite) choose(all []replay.Case) ([]replay.Case, error) {
+	profileOf := func(c replay.Case) scenarios.Profile { return scenarios.ProfileOf(c.Scenario, c.Strategy) }
+	chosen := slices.DeleteFunc(all, func(c replay.Case) bool {
+		return len(s.Profiles) > 0 && !slices.Contains(s.Profiles, profileOf(c)) || s.Select != nil && !s.Select(c)
+	})
+	for _, profile := range s.Profiles {
+		if err := profile.Check(); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(chosen, func(c replay.Case) bool { return profileOf(c) == profile }) {
+			return nil, fmt.Errorf("the suite selects no case of the profile %s", profile)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, errors.New("the suite selects no case")
+	}
+	return chosen, nil
 }
 
 // test is what testing.T and GinkgoT() have in common.
@@ -125,15 +153,20 @@ func (r *runner) replay(ctx context.Context, t test, c replay.Case) {
 		t.Fatalf("%v", r.noServer)
 	}
 	run := reports.NewRun(replay.Run(ctx, c, r.options))
-	explanation := ""
+	baseline, explanation := r.baselineFor(run), ""
 	for i := range run.Results {
+		if i == 0 && reduce.Applies(baseline.Mark(run.Results[i])) {
+			run.Results[i].Example = reduce.Example(ctx, c.Scenario, run.Results[i], r.options)
+		}
 		if r.options.Subject.Name == subject.Builtin().Name {
 			run.Results[i].Repeat = c.Command(string(r.Backend))
 		}
 		explanation += reports.Explain(run.Results[i])
 	}
-	r.judged.Add(1)
-	switch verdict := reports.Judge(run, r.baseline); {
+	r.mutex.Lock()
+	r.results[c] = run.Results
+	r.mutex.Unlock()
+	switch verdict := reports.Judge(run, baseline); {
 	case len(verdict.Failures)+len(verdict.Unsupported)+run.Summary.Errored > 0:
 		t.Fatalf("%s", explanation)
 	case verdict.Passed < len(run.Results):
@@ -141,7 +174,6 @@ func (r *runner) replay(ctx context.Context, t test, c replay.Case) {
 	case len(verdict.Mended) > 0:
 		t.Logf("%s passes now; take it out of %s", c.Scenario.Name, r.Baseline)
 	}
-	r.passed.Add(1)
 }
 
 func (r *runner) close() error {
@@ -149,8 +181,16 @@ func (r *runner) close() error {
 	for _, each := range r.options.Backends {
 		faults = append(faults, each.Close())
 	}
-	if r.judged.Load() == int64(len(r.cases)) && r.passed.Load() == 0 {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	var results []reports.Result
+	anyPassed := false
+	for _, c := range r.cases {
+		own := r.results[c]
+		results, anyPassed = append(results, own...), anyPassed || len(own) > 0 && reports.NewRun(own).Summary.Passed == len(own)
+	}
+	if len(r.results) == len(r.cases) && !anyPassed {
 		faults = append(faults, errors.New("no case of the suite passed"))
 	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, r.writeFiles(results))...)
 }

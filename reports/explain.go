@@ -42,9 +42,11 @@ const (
 	// longestValue bounds an expected or actual value; the JSON report has it whole.
 	longestValue = 2000
 	longestField = 200
+	// mostMismatches is how many are shown for one check of one step.
+	mostMismatches = 5
 )
 
-// Explain says why a result is not a pass: where, at which step, each mismatch,
+// Explain says why a result is not a pass: where, at which step, the first mismatches,
 // and the command that repeats it. It has no colour, and is empty for a pass.
 func Explain(result Result) string {
 	var p page
@@ -63,15 +65,33 @@ func (p *page) explain(result Result) {
 	for i, step := range result.Steps {
 		if step.Status == Failed || step.Status == Errored || len(step.Mismatches) > 0 {
 			p.line("  %s %s", p.paint(cyan, position(result.File, step.Line)), stepTitle(i, step))
-			for _, mismatch := range step.Mismatches {
+			shown := firstMismatches(step.Mismatches)
+			for _, mismatch := range shown {
 				p.mismatch(result.File, cmp.Or(mismatch.Line, step.Line), mismatch)
+			}
+			if more := len(step.Mismatches) - len(shown); more > 0 {
+				p.line("    %s", p.paint(faint, fmt.Sprintf("and %d more, which the JSON and HTML reports list", more)))
 			}
 			p.answers(step)
 		}
 	}
+	if result.Example != "" {
+		p.line("  %s\n    %s", p.paint(faint, "this smaller scenario fails too:"), hanging(strings.TrimSpace(result.Example), "    "))
+	}
 	if len(result.Repeat) > 0 {
 		p.line("  %s %s", p.paint(faint, "repeat:"), shellCommand(result.Repeat))
 	}
+}
+
+// firstMismatches takes the first few of each check, so that a hundred lost fields hide no other finding.
+func firstMismatches(all []Mismatch) (shown []Mismatch) {
+	counts := map[string]int{}
+	for _, mismatch := range all {
+		if counts[mismatch.Check]++; counts[mismatch.Check] <= mostMismatches {
+			shown = append(shown, mismatch)
+		}
+	}
+	return shown
 }
 
 func (p *page) mismatch(file string, line int, m Mismatch) {

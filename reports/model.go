@@ -90,6 +90,8 @@ type Result struct {
 	Tags     []string `json:"tags,omitempty"`
 	// Incidents are links to public reports of what the scenario replays.
 	Incidents []string `json:"incidents,omitempty"`
+	// Example is a small scenario, in YAML, that fails as a large one did.
+	Example string `json:"example,omitempty"`
 	// Repeat is the command that replays this result alone, one word each.
 	Repeat      []string `json:"repeat,omitempty"`
 	WallSeconds float64  `json:"wallSeconds"`

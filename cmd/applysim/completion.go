@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/applysim/applysim/scenarios"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -25,7 +26,8 @@ func addCompletions(root *cobra.Command) {
 			"backend":       oneOf(cobra.ShellCompDirectiveNoFileComp, backends...),
 			"strategy":      oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
 			"from-strategy": oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
-			"subject":       oneOf(cobra.ShellCompDirectiveDefault, "builtin", "kubectl", "helm"),
+			"profile":       oneOf(cobra.ShellCompDirectiveNoFileComp, scenarios.Profile("").Choices()...),
+			"subject":       oneOf(cobra.ShellCompDirectiveDefault, "builtin", "kubectl", "helm", "helm3"),
 			"report":        oneOf(cobra.ShellCompDirectiveNoSpace, "json=", "junit=", "markdown=", "html="),
 			"name":          fromScenarios(func(each listed) []string { return []string{each.Name + "\t" + oneLine(each.About)} }),
 			"tag":           fromScenarios(func(each listed) []string { return append([]string{each.Level}, each.Tags...) }),

@@ -119,7 +119,7 @@ var _ = Describe("the files of a command", func() {
 		It("lose the entry of what passes now", func() {
 			Expect(run("run suite --update --name wrong-error").Status).To(BeZero())
 			Expect(run("run suite --name wrong-error --save-baseline baseline.json").Status).To(BeZero())
-			Expect(readText(at("baseline.json"))).To(And(ContainSubstring("wrong-content"), Not(ContainSubstring("wrong-error"))))
+			Expect(readText(at("baseline.json"))).To(And(ContainSubstring(`"scenario": "wrong-content"`), Not(ContainSubstring(`"scenario": "wrong-error"`))))
 		})
 	})
 })

@@ -104,6 +104,8 @@ steps:
 		Entry("a folder with no scenario", "no *.scenario.yaml", "."),
 		Entry("a name that matches nothing", `--name "nothing" matches no scenario`, "--name", "nothing"),
 		Entry("filters that exclude each other", "no scenario matches all", "--tag", "merges", "--strategy", "replace"),
+		Entry("an unknown profile", `there is no profile "roundtrip"; there are round-trip,`, "--profile", "roundtrip"),
+		Entry("a profile of which nothing would run", "--profile wait: the other filters leave none", "--profile", "apply,wait", "--strategy", "client-side"),
 		Entry("an unknown backend", `--backend "fake"`, "--backend", "fake"),
 		Entry("a shard out of range", `--shard "0/2"`, "--shard", "0/2"),
 		Entry("a report that cannot be written", "run.json", "--report", "json="+filepath.Join(os.DevNull, "run.json")),

@@ -4,22 +4,25 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/applysim/applysim/scenarios"
 	"github.com/applysim/applysim/sim/replay"
 )
 
 // listed is a scenario, with those of its strategies that the filters chose.
 type listed struct {
-	Name       string   `json:"name"`
-	File       string   `json:"file"`
-	Level      string   `json:"level"`
-	Strategies []string `json:"strategies"`
-	Tags       []string `json:"tags,omitempty"`
-	About      string   `json:"about,omitempty"`
+	Name       string              `json:"name"`
+	File       string              `json:"file"`
+	Level      string              `json:"level"`
+	Strategies []string            `json:"strategies"`
+	Tags       []string            `json:"tags,omitempty"`
+	Profiles   []scenarios.Profile `json:"profiles,omitempty"`
+	About      string              `json:"about,omitempty"`
 }
 
 func listCommand() *cobra.Command {
@@ -43,7 +46,7 @@ func listCommand() *cobra.Command {
 		},
 	}
 	chosen.addFlags(command.Flags())
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each scenario's file and tags too")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each scenario's file, tags and profiles too")
 	return command
 }
 
@@ -54,6 +57,9 @@ func byScenario(cases []replay.Case) (list []listed) {
 		}
 		last := &list[len(list)-1]
 		last.Strategies = append(last.Strategies, string(c.Strategy))
+		if profile := scenarios.ProfileOf(c.Scenario, c.Strategy); profile != "" && !slices.Contains(last.Profiles, profile) {
+			last.Profiles = append(last.Profiles, profile)
+		}
 	}
 	return list
 }

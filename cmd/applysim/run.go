@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/scenarios"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/reduce"
 	"github.com/applysim/applysim/sim/replay"
 )
 
@@ -55,7 +58,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	set.BoolVar(&flags.update, "update", false, "fill in or refresh the files' expectations from what happens")
 	set.BoolVar(&flags.pause, "pause-on-failure", false, "at a step that fails, serve the cluster to kubectl until Enter or Ctrl-C")
 	// An expectation must hold for all of a file's strategies, and a baseline would excuse a refusal.
-	for _, other := range []string{"strategy", "shard", "baseline", "save-baseline", "pause-on-failure"} {
+	for _, other := range []string{"strategy", "profile", "shard", "baseline", "save-baseline", "pause-on-failure"} {
 		command.MarkFlagsMutuallyExclusive("update", other)
 	}
 	return command
@@ -152,7 +155,28 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	run := reports.NewRun(results)
 	run.Kubernetes, run.Shard, run.WallSeconds = backend.KubernetesVersion, p.shard, time.Since(began).Seconds()
 	run.Interrupted = ctx.Err() != nil
-	return cmp.Or(fault, p.conclude(terminal, run))
+	addExamples(ctx, p, run)
+	ending := p.conclude(terminal, run)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.profiles))) {
+		for _, tally := range scenarios.Profile(name).Tally(f.loaded, results) {
+			fmt.Fprintln(out, tally)
+		}
+	}
+	return cmp.Or(fault, ending)
+}
+
+// mostExamples keeps a subject that fails every round trip from being run again for each.
+const mostExamples = 3
+
+// addExamples gives the first new failures a smaller scenario that shows them.
+func addExamples(ctx context.Context, p plan, run reports.Run) {
+	tried := map[string]bool{}
+	for i, result := range run.Results {
+		if len(tried) < mostExamples && !tried[result.Scenario] && reduce.Applies(p.baseline.Mark(result)) {
+			at := slices.IndexFunc(p.cases, func(c replay.Case) bool { return c.Scenario.Name == result.Scenario })
+			run.Results[i].Example, tried[result.Scenario] = reduce.Example(ctx, p.cases[at].Scenario, result, p.options), true
+		}
+	}
 }
 
 // used holds the files of the subject and of all scenarios that were loaded, chosen or not.

@@ -20,7 +20,7 @@ import (
 
 // selection is the flags that choose among scenarios.
 type selection struct {
-	names, tags, strategies []string
+	names, tags, strategies, profiles []string
 	// loaded is what they chose among.
 	loaded []*scenario.Scenario
 }
@@ -28,6 +28,7 @@ type selection struct {
 func (s *selection) addFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&s.names, "name", nil, "only scenarios with this name, in which * and ? are wildcards (repeatable)")
 	flags.StringSliceVar(&s.tags, "tag", nil, "only scenarios with any of these tags; required and optional count as tags")
+	flags.StringSliceVar(&s.profiles, "profile", nil, "only the scenarios of these profiles: "+strings.Join(scenarios.Profile("").Choices(), ", "))
 	flags.StringSliceVar(&s.strategies, "strategy", nil, "only these strategies: "+strings.Join(scenario.Strategy("").Choices(), ", "))
 }
 
@@ -46,13 +47,18 @@ func (s *selection) load(paths []string) ([]replay.Case, error) {
 
 func (s *selection) choose(loaded []*scenario.Scenario) ([]replay.Case, error) {
 	s.loaded = loaded
+	for _, name := range s.profiles {
+		if err := scenarios.Profile(name).Check(); err != nil {
+			return nil, err
+		}
+	}
 	all := replay.Cases(loaded...)
 	chosen := slices.Clone(all)
 	for _, filter := range []struct {
 		flag    string
 		values  []string
 		matches func(replay.Case, string) bool
-	}{{"name", s.names, hasName}, {"tag", s.tags, hasTag}, {"strategy", s.strategies, hasStrategy}} {
+	}{{"name", s.names, hasName}, {"tag", s.tags, hasTag}, {"strategy", s.strategies, hasStrategy}, {"profile", s.profiles, inProfile}} {
 		for _, value := range filter.values {
 			if !slices.ContainsFunc(all, func(c replay.Case) bool { return filter.matches(c, value) }) {
 				return nil, fmt.Errorf("--%s %q matches no scenario", filter.flag, value)
@@ -64,6 +70,12 @@ func (s *selection) choose(loaded []*scenario.Scenario) ([]replay.Case, error) {
 	}
 	if len(chosen) == 0 {
 		return nil, errors.New("no scenario matches all of the filters")
+	}
+	// A gate on two profiles must not pass on one.
+	for _, name := range s.profiles {
+		if !slices.ContainsFunc(chosen, func(c replay.Case) bool { return inProfile(c, name) }) {
+			return nil, fmt.Errorf("--profile %s: the other filters leave none of its scenarios", name)
+		}
 	}
 	return chosen, nil
 }
@@ -78,6 +90,10 @@ func hasTag(c replay.Case, tag string) bool {
 }
 
 func hasStrategy(c replay.Case, strategy string) bool { return strategy == string(c.Strategy) }
+
+func inProfile(c replay.Case, name string) bool {
+	return scenarios.ProfileOf(c.Scenario, c.Strategy) == scenarios.Profile(name)
+}
 
 const jobIndexVariable = "JOB_COMPLETION_INDEX"
 

@@ -36,7 +36,7 @@ func failCheck(check string, actual OmegaMatcher) OmegaMatcher {
 var _ = Describe("run --subject", func() {
 	It("refuses what is neither a known name nor a file", func() {
 		Expect(applysim("run", "--subject", "kubeclt")).To(Equal(finished{
-			Status: 2, Stderr: "--subject \"kubeclt\" is not builtin, kubectl, helm or plain, and there is no such file\n",
+			Status: 2, Stderr: "--subject \"kubeclt\" is not builtin, kubectl, helm, helm3 or plain, and there is no such file\n",
 		}))
 	})
 
@@ -60,6 +60,13 @@ var _ = Describe("run --subject", func() {
 		Entry(nil, "kubectl", "deletion-is-awaited", "server-side"),
 		Entry(nil, "helm", "definition-and-object-in-one-apply", "server-side"),
 	)
+
+	It("passes kubectl in the profile round-trip, with no baseline", func() {
+		ended, results := judgeTool("kubectl", "--profile", "round-trip", "--strategy", "server-side")
+		Expect(ended.Status).To(BeZero(), ended.Stdout)
+		Expect(len(results)).To(BeNumerically(">=", 10))
+		Expect(ended.Stdout).To(ContainSubstring("profile round-trip [server-side]: passed"))
+	})
 
 	keepsRollingUpdate := failCheck("error", ContainSubstring("spec.strategy.rollingUpdate: Forbidden"))
 
