@@ -13,6 +13,7 @@ import (
 
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/controllers"
+	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/memory"
 )
 
@@ -46,15 +47,23 @@ func New(ctx context.Context, options ...Option) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, s settings) error {
-	crds, err := readCRDs(s.crdPaths)
+	crds, err := readKinds(s.crdPaths, object.CRDKind.Kind)
 	if err != nil {
 		return err
+	}
+	configurations, err := readKinds(s.webhookPaths, mutatingKind, validatingKind)
+	if err != nil {
+		return err
+	}
+	if s.webhooks != nil {
+		leadConversionsToHandler(crds)
 	}
 	if s.backend == nil {
 		s.backend = memory.New()
 		c.closers = append(c.closers, s.backend.Close)
 	}
-	if c.server, err = s.backend.Start(ctx, backend.Options{Clock: s.clock, Server: s.server}); err != nil {
+	options := backend.Options{Clock: s.clock, Server: s.server, Webhooks: backend.Webhooks{Loopback: true, Handler: s.webhooks}}
+	if c.server, err = s.backend.Start(ctx, options); err != nil {
 		return err
 	}
 	c.closers = append(c.closers, c.server.Close)
@@ -63,7 +72,10 @@ func (c *Cluster) start(ctx context.Context, s settings) error {
 			return err
 		}
 	}
-	return installCRDs(ctx, c.Config(), crds)
+	if err := installCRDs(ctx, c.Config(), crds); err != nil {
+		return err
+	}
+	return installWebhooks(ctx, c.Config(), configurations, s)
 }
 
 func (c *Cluster) startControllers(ctx context.Context, server backend.Server) (err error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,34 +19,34 @@ import (
 	"github.com/applysim/applysim/sim/internal/object"
 )
 
-type crdSource struct {
+type source struct {
 	file   string
 	object *unstructured.Unstructured
 }
 
-// readCRDs follows envtest: a folder's manifests but not its subfolders', other
+// readKinds follows envtest: a folder's manifests but not its subfolders', other
 // kinds ignored, and the last definition of a name wins.
-func readCRDs(paths []string) ([]crdSource, error) {
-	var all []crdSource
+func readKinds(paths []string, kinds ...string) ([]source, error) {
+	var all []source
 	for _, path := range paths {
 		files, err := manifestFiles(path)
 		if err != nil {
 			return nil, err
 		}
-		var found []crdSource
+		var found []source
 		for _, file := range files {
-			inFile, err := crdsInFile(file)
+			inFile, err := kindsInFile(file, kinds)
 			if err != nil {
 				return nil, err
 			}
 			found = append(found, inFile...)
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s holds no CustomResourceDefinition", path)
+			return nil, fmt.Errorf("%s holds no %s", path, strings.Join(kinds, " or "))
 		}
-		for _, crd := range found {
-			all = slices.DeleteFunc(all, func(earlier crdSource) bool { return earlier.object.GetName() == crd.object.GetName() })
-			all = append(all, crd)
+		for _, each := range found {
+			all = slices.DeleteFunc(all, func(earlier source) bool { return object.IDOf(earlier.object) == object.IDOf(each.object) })
+			all = append(all, each)
 		}
 	}
 	return all, nil
@@ -69,13 +70,13 @@ func manifestFiles(path string) ([]string, error) {
 	return files, err
 }
 
-func crdsInFile(path string) ([]crdSource, error) {
+func kindsInFile(path string, kinds []string) ([]source, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var found []crdSource
+	var found []source
 	decoder := yaml.NewYAMLOrJSONDecoder(file, 4096)
 	for number := 1; ; number++ {
 		var document runtime.RawExtension
@@ -85,15 +86,15 @@ func crdsInFile(path string) ([]crdSource, error) {
 			return nil, fmt.Errorf("%s: document %d: %w", path, number, err)
 		}
 		manifest := &unstructured.Unstructured{}
-		// What is not an object, such as a kustomize patch, is not a CRD either.
-		if manifest.UnmarshalJSON(document.Raw) == nil && manifest.GetKind() == object.CRDKind.Kind {
-			found = append(found, crdSource{file: path, object: manifest})
+		// What is not an object, such as a kustomize patch, is of no kind.
+		if manifest.UnmarshalJSON(document.Raw) == nil && slices.Contains(kinds, manifest.GetKind()) {
+			found = append(found, source{file: path, object: manifest})
 		}
 	}
 }
 
 // installCRDs returns once discovery lists every served version of every CRD.
-func installCRDs(ctx context.Context, config *rest.Config, crds []crdSource) error {
+func installCRDs(ctx context.Context, config *rest.Config, crds []source) error {
 	if len(crds) == 0 {
 		return nil
 	}

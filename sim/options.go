@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"net/http"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -12,11 +13,13 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	crdPaths    []string
-	controllers bool
-	clock       Clock
-	backend     backend.Backend
-	server      backend.Server
+	crdPaths     []string
+	webhookPaths []string
+	webhooks     http.Handler
+	controllers  bool
+	clock        Clock
+	backend      backend.Backend
+	server       backend.Server
 }
 
 // WithCRDs installs the CustomResourceDefinitions in the given files and
@@ -24,6 +27,14 @@ type settings struct {
 // object are passed over. A path that is missing or holds no CRD is an error.
 func WithCRDs(paths ...string) Option {
 	return func(s *settings) { s.crdPaths = append(s.crdPaths, paths...) }
+}
+
+// WithWebhooks has handler answer webhooks in this process, with no port or
+// certificate to arrange. It installs the webhook configurations in the given
+// files and folders, as envtest's WebhookInstallOptions does. Their calls, and
+// those of the conversion webhooks of WithCRDs, go to the same paths of handler.
+func WithWebhooks(handler http.Handler, paths ...string) Option {
+	return func(s *settings) { s.webhooks, s.webhookPaths = handler, append(s.webhookPaths, paths...) }
 }
 
 // WithControllers(false) leaves the API server alone, as envtest does, for a
@@ -52,7 +63,7 @@ func WithBackend(b backend.Backend) Option {
 	return func(s *settings) { s.backend = b }
 }
 
-// WithServer sets the API server's service ranges and admission. With
+// WithServer gives the API server the settings that its flags would. With
 // ServiceAccount admission on, the controllers give each namespace its default
 // account. The default is envtest's settings.
 func WithServer(server backend.Server) Option {

@@ -4,6 +4,7 @@ package backend
 
 import (
 	"context"
+	"net/http"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -28,9 +29,23 @@ type Backend interface {
 type Options struct {
 	// Clock stamps objects on a backend that can be told the time. Nil means
 	// the wall clock, which is also all that envtest knows.
-	Clock  clock.PassiveClock
-	Server Server
+	Clock    clock.PassiveClock
+	Server   Server
+	Webhooks Webhooks
 }
+
+// Webhooks says where a cluster's server may call admission and conversion webhooks. With the zero
+// value it calls none, and warns of each admission webhook that a write matches. Otherwise it tries
+// them all, and a call to anywhere else fails, which the webhook's failure policy then decides on.
+type Webhooks struct {
+	// Loopback allows loopback addresses. It is for a cluster that the user's own code drives.
+	Loopback bool
+	// Handler answers, in this process, the webhooks whose clientConfig comes from sim.WebhookClientConfig.
+	Handler http.Handler
+}
+
+// Called reports whether the server tries to call webhooks.
+func (w Webhooks) Called() bool { return w.Loopback || w.Handler != nil }
 
 // A Cluster is an API server with no controllers.
 type Cluster interface {

@@ -1,9 +1,15 @@
 package backend
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // Server holds the settings of an API server. The zero value is envtest's.
@@ -14,6 +20,27 @@ type Server struct {
 	// ServiceAccountAdmission turns on the plugin that gives a pod its account and
 	// token volume, and refuses it if the account does not exist.
 	ServiceAccountAdmission bool
+	// EnableAdmissionPlugins and DisableAdmissionPlugins add to and take from the plugins that are on by default.
+	EnableAdmissionPlugins, DisableAdmissionPlugins []string
+	// NodePorts is --service-node-port-range. Default: 30000-32767.
+	NodePorts utilnet.PortRange
+}
+
+// The admission plugins that applysim treats apart.
+const (
+	MutatingWebhooks   = "MutatingAdmissionWebhook"
+	ValidatingWebhooks = "ValidatingAdmissionWebhook"
+	ServiceAccounts    = "ServiceAccount"
+)
+
+// Disables reports whether an admission plugin that is on by default in kube-apiserver is off.
+func (s Server) Disables(plugin string) bool {
+	return slices.Contains(s.DisableAdmissionPlugins, plugin) || plugin == ServiceAccounts && !s.ServiceAccountAdmission
+}
+
+// Ports is NodePorts, or the default if that is empty.
+func (s Server) Ports() utilnet.PortRange {
+	return cmp.Or(s.NodePorts, utilnet.PortRange{Base: 30000, Size: 2768})
 }
 
 // Ranges is ServiceRanges, or the default if that is empty.
@@ -24,13 +51,52 @@ func (s Server) Ranges() []netip.Prefix {
 	return s.ServiceRanges
 }
 
-// Equal reports whether two servers behave alike.
-func (s Server) Equal(other Server) bool {
-	return s.ServiceAccountAdmission == other.ServiceAccountAdmission && slices.Equal(s.Ranges(), other.Ranges())
+// Flags gives kube-apiserver these settings. The names have no dashes before them.
+func (s Server) Flags() map[string]string {
+	var ranges []string
+	for _, serviceRange := range s.Ranges() {
+		ranges = append(ranges, serviceRange.String())
+	}
+	disabled := slices.Clone(s.DisableAdmissionPlugins)
+	if !s.ServiceAccountAdmission {
+		disabled = append(disabled, ServiceAccounts)
+	}
+	flags := map[string]string{
+		"service-cluster-ip-range":  strings.Join(ranges, ","),
+		"service-node-port-range":   s.Ports().String(),
+		"enable-admission-plugins":  setFlag(s.EnableAdmissionPlugins),
+		"disable-admission-plugins": setFlag(disabled),
+	}
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	return flags
 }
 
-// Check refuses the settings with which kube-apiserver would not start.
+func setFlag(names []string) string {
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ",")
+}
+
+// Equal reports whether two servers behave alike.
+func (s Server) Equal(other Server) bool { return maps.Equal(s.Flags(), other.Flags()) }
+
+// Check refuses the settings with which kube-apiserver would not start. The names of plugins, gates and APIs are left to the backend.
 func (s Server) Check() error {
+	return cmp.Or(s.checkRanges(), s.checkAdmission())
+}
+
+func (s Server) checkAdmission() error {
+	if s.ServiceAccountAdmission && slices.Contains(s.DisableAdmissionPlugins, ServiceAccounts) ||
+		!s.ServiceAccountAdmission && slices.Contains(s.EnableAdmissionPlugins, ServiceAccounts) {
+		return errors.New("the admission plugin ServiceAccount is both enabled and disabled; it has a setting of its own")
+	}
+	for _, plugin := range s.EnableAdmissionPlugins {
+		if s.Disables(plugin) {
+			return fmt.Errorf("the admission plugin %s is both enabled and disabled", plugin)
+		}
+	}
+	return nil
+}
+
+func (s Server) checkRanges() error {
 	const leastHostBits = 3
 	for i, r := range s.ServiceRanges {
 		switch {

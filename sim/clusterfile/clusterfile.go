@@ -22,6 +22,8 @@ import (
 // A Cluster is what a cluster file says. The zero value is a cluster with nothing of the user's.
 type Cluster struct {
 	ServiceRanges []netip.Prefix
+	// Settings are the server's others.
+	Settings backend.Server
 	// ServiceAccountAdmission is nil if the file leaves it to the command.
 	ServiceAccountAdmission *bool
 	Objects                 []scenario.Manifest
@@ -35,7 +37,9 @@ func (c Cluster) Server(serviceAccountAdmission bool) backend.Server {
 	if c.ServiceAccountAdmission != nil {
 		serviceAccountAdmission = *c.ServiceAccountAdmission
 	}
-	return backend.Server{ServiceRanges: c.ServiceRanges, ServiceAccountAdmission: serviceAccountAdmission}
+	server := c.Settings
+	server.ServiceRanges, server.ServiceAccountAdmission = c.ServiceRanges, serviceAccountAdmission
+	return server
 }
 
 const formatVersion = 1
@@ -46,6 +50,9 @@ type file struct {
 	ServiceRanges           []string `json:"serviceRanges,omitempty"`
 	ServiceAccountAdmission *bool    `json:"serviceAccountAdmission,omitempty"`
 	Objects                 []string `json:"objects,omitempty"`
+
+	EnableAdmissionPlugins  []string `json:"enableAdmissionPlugins,omitempty"`
+	DisableAdmissionPlugins []string `json:"disableAdmissionPlugins,omitempty"`
 }
 
 // Read reads a cluster file and the objects that it names. It reports every fault, each with its file and line.
@@ -67,6 +74,7 @@ func Read(path string) (Cluster, error) {
 	for i, text := range f.ServiceRanges {
 		faults = append(faults, c.addRange(root.At("serviceRanges").Index(i), text))
 	}
+	faults = append(faults, c.addSettings(root, f)...)
 	for i, name := range f.Objects {
 		faults = append(faults, c.addObjects(root.At("objects").Index(i), filepath.Dir(path), name))
 	}

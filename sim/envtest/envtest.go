@@ -4,9 +4,9 @@
 // A server takes seconds to start, so a closed cluster's server is wiped and
 // used again. Clusters that are open at the same time have a server each.
 //
-// The servers listen on 127.0.0.1 and dial nothing but each other: admission
-// webhooks are stored and named in warnings, and conversion webhooks and remote
-// APIServices are refused. USE_EXISTING_CLUSTER and KUBECONFIG have no effect.
+// The servers listen on 127.0.0.1 and dial nothing but each other and the webhooks
+// that a cluster's options allow. Remote APIServices are refused.
+// USE_EXISTING_CLUSTER and KUBECONFIG have no effect.
 package envtest
 
 import (
@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/webhook"
 )
 
 // Options configure the backend. The zero value suits most uses.
@@ -88,11 +89,12 @@ func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Clus
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(p.life, func() { cancel(errBackendClosed) })()
-	server, err := p.cleanServer(ctx, used, options.Server)
+	server, err := p.cleanServer(ctx, used, options)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{pool: p, server: server, gate: newGate()}
+	c := &cluster{pool: p, server: server, gate: newGate(), network: webhook.NewNetwork(options.Webhooks)}
+	server.egress.network.Store(c.network)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.open[c] = struct{}{}
@@ -101,9 +103,9 @@ func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Clus
 
 // cleanServer wipes used, if there is one, and replaces it unless it is then
 // as good as new, and has the settings wanted.
-func (p *pool) cleanServer(ctx context.Context, used *server, settings backend.Server) (*server, error) {
+func (p *pool) cleanServer(ctx context.Context, used *server, wanted backend.Options) (*server, error) {
 	if used != nil {
-		if used.settings.Equal(settings) && used.wipe(ctx) == nil {
+		if used.settings.Equal(wanted.Server) && used.callsWebhooks == wanted.Webhooks.Called() && used.wipe(ctx) == nil {
 			used.hasWebhooks.Store(false)
 			return used, nil
 		}
@@ -111,7 +113,7 @@ func (p *pool) cleanServer(ctx context.Context, used *server, settings backend.S
 			return nil, err
 		}
 	}
-	return startServer(ctx, p.options, settings)
+	return startServer(ctx, p.options, wanted)
 }
 
 func (p *pool) Close() error {
@@ -130,6 +132,7 @@ func (p *pool) Close() error {
 		for c := range p.open {
 			stops.Go(func() error {
 				defer c.gate.close()
+				c.network.Close()
 				return c.server.stop()
 			})
 		}
@@ -140,20 +143,22 @@ func (p *pool) Close() error {
 }
 
 type cluster struct {
-	pool   *pool
-	server *server
-	gate   *gate
+	pool    *pool
+	server  *server
+	gate    *gate
+	network *webhook.Network
 }
 
 func (c *cluster) Config() *rest.Config {
 	config := rest.CopyConfig(c.server.config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return &gatedTransport{gate: c.gate, server: c.server, next: next}
+		return &gatedTransport{gate: c.gate, server: c.server, webhooks: c.network.Allowed(), next: next}
 	})
 	return config
 }
 
 func (c *cluster) Close() error {
+	c.network.Close() // first, since a write may be waiting for a webhook
 	c.gate.close()
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()

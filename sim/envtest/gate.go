@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"sync"
+
+	"github.com/applysim/applysim/sim/backend"
 )
 
 var errClusterClosed = errors.New("the cluster is closed")
@@ -34,9 +36,10 @@ func (g *gate) close() {
 }
 
 type gatedTransport struct {
-	gate   *gate
-	server *server
-	next   http.RoundTripper
+	gate     *gate
+	server   *server
+	webhooks backend.Webhooks
+	next     http.RoundTripper
 }
 
 // WrappedRoundTripper lets client-go reach the connections underneath.
@@ -53,6 +56,9 @@ func (t *gatedTransport) RoundTrip(request *http.Request) (*http.Response, error
 	}
 	if lingersAt(request.URL.Path) {
 		t.server.tainted.Store(true)
+	}
+	if t.webhooks.Loopback {
+		return sendUnlessRemote(t.next, request, true)
 	}
 	return t.server.sendAndWarn(t.next, request)
 }

@@ -18,15 +18,15 @@ import (
 var dialingResource = regexp.MustCompile(
 	`^/+apis/(apiextensions\.k8s\.io|apiregistration\.k8s\.io)/[^/]+/(customresourcedefinitions|apiservices)(/[^/]*)?$`)
 
-// sendUnlessRemote sends a write, unless it would store a conversion webhook or
-// a remote APIService. The server could not reach either (see noEgress), and
+// sendUnlessRemote sends a write, unless it would store a remote APIService or, where none
+// is called, a conversion webhook. The server could not reach either (see egress), and
 // would answer with timeouts and broken discovery instead of a reason.
 //
 // It judges the result of a dry run, which is the same for every encoding and
 // every type of patch.
-func sendUnlessRemote(next http.RoundTripper, request *http.Request) (*http.Response, error) {
+func sendUnlessRemote(next http.RoundTripper, request *http.Request, converts bool) (*http.Response, error) {
 	match := dialingResource.FindStringSubmatch(request.URL.Path)
-	if match == nil || request.Method == http.MethodDelete || request.Body == nil {
+	if match == nil || converts && match[2] != "apiservices" || request.Method == http.MethodDelete || request.Body == nil {
 		return next.RoundTrip(request)
 	}
 	body, err := io.ReadAll(request.Body)
@@ -56,7 +56,7 @@ type dialingFields struct {
 func (f dialingFields) refusal() error {
 	switch {
 	case f.Spec.Conversion.Strategy == "Webhook":
-		return errors.New("applysim's envtest backend calls no conversion webhook; set spec.conversion.strategy to None")
+		return errors.New("this cluster calls no conversion webhook; set spec.conversion.strategy to None")
 	case f.Spec.Service != nil:
 		return errors.New("applysim's envtest backend calls no remote APIService; leave out spec.service")
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -30,44 +31,34 @@ const (
 	startAttempts = 3
 )
 
-// noEgress sends every connection that the API server makes on behalf of an
-// object (webhooks, APIServices, kubelets, proxies) to a socket that does not
-// exist.
-const noEgress = `apiVersion: apiserver.k8s.io/v1beta1
-kind: EgressSelectorConfiguration
-egressSelections:
-- name: cluster
-  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /dev/null/applysim-dials-nothing}}}
-- name: controlplane
-  connection: {proxyProtocol: HTTPConnect, transport: {uds: {udsName: /dev/null/applysim-dials-nothing}}}
-`
-
 // A server is one kube-apiserver with its etcd.
 //
 // It drives envtest's ControlPlane rather than its Environment, which obeys
 // USE_EXISTING_CLUSTER and writes to the user's controller-runtime logger.
 type server struct {
-	settings  backend.Server
-	directory string
-	plane     *envtest.ControlPlane
-	config    *rest.Config
-	http      *http.Client
-	api       kubernetes.Interface
-	etcd      *clientv3.Client
-	pristine  snapshot
+	settings      backend.Server
+	callsWebhooks bool
+	egress        egress
+	directory     string
+	plane         *envtest.ControlPlane
+	config        *rest.Config
+	http          *http.Client
+	api           kubernetes.Interface
+	etcd          *clientv3.Client
+	pristine      snapshot
 	// tainted is set once the server holds state that a wipe cannot reach.
 	tainted atomic.Bool
 	// hasWebhooks is set once the present cluster may hold a webhook configuration.
 	hasWebhooks atomic.Bool
 }
 
-func startServer(ctx context.Context, options Options, settings backend.Server) (*server, error) {
+func startServer(ctx context.Context, options Options, wanted backend.Options) (*server, error) {
 	var err error
 	for range startAttempts {
 		if ctx.Err() != nil {
 			break
 		}
-		s := &server{settings: settings}
+		s := &server{settings: wanted.Server, callsWebhooks: wanted.Webhooks.Called()}
 		if err = s.start(ctx, options); err == nil {
 			return s, nil
 		}
@@ -85,8 +76,7 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	if s.directory, err = os.MkdirTemp("", "applysim-envtest-"); err != nil {
 		return err
 	}
-	egress := filepath.Join(s.directory, "egress.yaml")
-	if err := os.WriteFile(egress, []byte(noEgress), 0o600); err != nil {
+	if err := s.egress.open(s.directory, s.callsWebhooks); err != nil {
 		return err
 	}
 	etcdLog, apiLog := &processLog{}, &processLog{}
@@ -104,7 +94,7 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 			StartTimeout: startTimeout, StopTimeout: killAfter, Out: apiLog, Err: apiLog,
 		},
 	}
-	s.configure(egress)
+	s.configure()
 	if err := s.plane.Start(); err != nil {
 		return fmt.Errorf("%w%s", err, cmp.Or(apiLog.tail(apiServerName), etcdLog.tail(etcdName)))
 	}
@@ -115,28 +105,28 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	return err
 }
 
-func (s *server) configure(egress string) {
-	disabled := []string{"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"}
-	if !s.settings.ServiceAccountAdmission {
-		disabled = append(disabled, "ServiceAccount")
+func (s *server) configure() {
+	settings := s.settings
+	if !s.callsWebhooks {
+		hooks := []string{backend.MutatingWebhooks, backend.ValidatingWebhooks}
+		settings.DisableAdmissionPlugins = slices.Concat(settings.DisableAdmissionPlugins, hooks)
+		settings.EnableAdmissionPlugins = slices.DeleteFunc(slices.Clone(settings.EnableAdmissionPlugins), func(name string) bool { return slices.Contains(hooks, name) })
 	}
-	var ranges []string
-	for _, serviceRange := range s.settings.Ranges() {
-		ranges = append(ranges, serviceRange.String())
+	flags := s.plane.APIServer.Configure().Disable("disable-admission-plugins")
+	for name, value := range settings.Flags() {
+		flags.Set(name, value)
 	}
 	// The server wants its own address in the family of the first range. It listens on IPv4 all the same.
 	advertised := "127.0.0.1"
 	if s.settings.Ranges()[0].Addr().Is6() {
 		advertised = "::1"
 	}
-	s.plane.APIServer.Configure().
+	flags.
 		Set("bind-address", "127.0.0.1").
 		Set("advertise-address", advertised).
 		// Endpoints may not hold a loopback address.
 		Set("endpoint-reconciler-type", "none").
-		Set("egress-selector-config-file", egress).
-		Set("service-cluster-ip-range", strings.Join(ranges, ",")).
-		Set("disable-admission-plugins", disabled...)
+		Set("egress-selector-config-file", s.egress.file)
 }
 
 func (s *server) connect() error {
@@ -159,6 +149,7 @@ func (s *server) stop() error {
 	if s.etcd != nil {
 		_ = s.etcd.Close() // reports only that its own context ended
 	}
+	s.egress.close()
 	var stopErr error
 	if s.plane != nil {
 		// Stop reports a kill as an error, and succeeds once both processes are gone.

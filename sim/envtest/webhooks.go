@@ -27,20 +27,20 @@ import (
 )
 
 // sendAndWarn sends a write, and names in the reply's warnings the stored webhooks
-// that it matches, as the memory backend does. The server has their plugins off.
+// that it matches and nothing answers, as the memory backend does.
 func (s *server) sendAndWarn(next http.RoundTripper, r *http.Request) (*http.Response, error) {
 	info, err := apirequest.Parser.NewRequestInfo(r)
 	if err != nil || !info.IsResourceRequest {
-		return sendUnlessRemote(next, r)
+		return sendUnlessRemote(next, r, false)
 	}
 	if strings.HasSuffix(info.Resource, "webhookconfigurations") {
 		s.hasWebhooks.Store(true)
 	}
 	if !s.hasWebhooks.Load() {
-		return sendUnlessRemote(next, r)
+		return sendUnlessRemote(next, r, false)
 	}
 	old, readErr := s.metadataOf(r.Context(), info)
-	response, err := sendUnlessRemote(next, r)
+	response, err := sendUnlessRemote(next, r, false)
 	if err != nil {
 		return nil, err
 	}

@@ -48,15 +48,17 @@ var lingering = []string{
 // informed maps the resources that admission and authorization read through
 // informers to the path of their group.
 var informed = map[string]string{
-	"namespaces":          "/api/v1",
-	"serviceaccounts":     "/api/v1",
-	"storageclasses":      "/apis/storage.k8s.io/v1",
-	"priorityclasses":     "/apis/scheduling.k8s.io/v1",
-	"ingressclasses":      "/apis/networking.k8s.io/v1",
-	"servicecidrs":        "/apis/networking.k8s.io/v1",
-	"runtimeclasses":      "/apis/node.k8s.io/v1",
-	"rolebindings":        "/apis/rbac.authorization.k8s.io/v1",
-	"clusterrolebindings": "/apis/rbac.authorization.k8s.io/v1",
+	"namespaces":                      "/api/v1",
+	"serviceaccounts":                 "/api/v1",
+	"storageclasses":                  "/apis/storage.k8s.io/v1",
+	"priorityclasses":                 "/apis/scheduling.k8s.io/v1",
+	"ingressclasses":                  "/apis/networking.k8s.io/v1",
+	"servicecidrs":                    "/apis/networking.k8s.io/v1",
+	"runtimeclasses":                  "/apis/node.k8s.io/v1",
+	"mutatingwebhookconfigurations":   "/apis/admissionregistration.k8s.io/v1",
+	"validatingwebhookconfigurations": "/apis/admissionregistration.k8s.io/v1",
+	"rolebindings":                    "/apis/rbac.authorization.k8s.io/v1",
+	"clusterrolebindings":             "/apis/rbac.authorization.k8s.io/v1",
 }
 
 var errTainted = errors.New("admission may remember an earlier cluster")

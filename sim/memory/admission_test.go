@@ -12,7 +12,7 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/admit"
 )
 
-var _ = It("runs each of kube-apiserver's default admission plugins, or says that it is not modelled", Label("envtest"), func() {
+var _ = It("knows each of kube-apiserver's admission plugins, and which are on by default", Label("envtest"), func() {
 	envtest.Require(GinkgoT())
 	binary, err := envtest.Binary("kube-apiserver")
 	Expect(err).NotTo(HaveOccurred())
@@ -20,7 +20,9 @@ var _ = It("runs each of kube-apiserver's default admission plugins, or says tha
 	Expect(err).NotTo(HaveOccurred())
 	listed := regexp.MustCompile(`default enabled ones \(([^)]+)\)`).FindSubmatch(help)
 	Expect(listed).NotTo(BeNil())
-	// A write that one of these would act on draws a warning.
-	notModelled := []string{"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"}
-	Expect(append(admit.Plugins(), notModelled...)).To(ConsistOf(strings.Split(string(listed[1]), ", ")))
+	byDefault, others := admit.Plugins()
+	Expect(byDefault).To(ConsistOf(strings.Split(string(listed[1]), ", ")))
+	all := regexp.MustCompile(`Comma-delimited list of admission plugins: ([^.]+)\.`).FindSubmatch(help)
+	Expect(all).NotTo(BeNil())
+	Expect(append(byDefault, others...)).To(ConsistOf(strings.Split(string(all[1]), ", ")))
 })

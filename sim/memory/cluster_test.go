@@ -204,7 +204,7 @@ var _ = Describe("what is not modelled", func() {
 		conversion := `conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:0/"}}},`
 		c.expect(ctx, step{Send: "POST $crds", Body: widgets(conversion), Status: 201})
 		c.expect(ctx, step{Send: "POST /apis/shop.example/v1/widgets", Body: widget, Status: 201})
-		c.expect(ctx, step{Send: "GET /apis/shop.example/v2/widgets/a", Status: 500, Has: "conversion webhooks are not modelled"})
+		c.expect(ctx, step{Send: "GET /apis/shop.example/v2/widgets/a", Status: 500, Has: "is not modelled by applysim"})
 	})
 
 	DescribeTable("includes admission webhooks, which a matching write is warned about", func(ctx SpecContext, resource string) {

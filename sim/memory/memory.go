@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/memory/internal/admit"
 	"github.com/applysim/applysim/sim/memory/internal/server"
 )
 
@@ -24,6 +25,9 @@ import (
 func New() backend.Backend {
 	return &memoryBackend{open: map[*cluster]struct{}{}}
 }
+
+// Check refuses the settings with which a cluster would not start.
+func Check(server backend.Server) error { return cmp.Or(server.Check(), admit.Check(server)) }
 
 type memoryBackend struct {
 	mu   sync.Mutex
@@ -33,7 +37,7 @@ type memoryBackend struct {
 func (*memoryBackend) Name() string { return "memory" }
 
 func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
-	if err := cmp.Or(ctx.Err(), options.Server.Check()); err != nil {
+	if err := cmp.Or(ctx.Err(), Check(options.Server)); err != nil {
 		return nil, err
 	}
 	b.mu.Lock()

@@ -23,13 +23,13 @@ func TestMemory(t *testing.T) {
 
 var logged = gbytes.NewBuffer()
 
-// malformedQuery matches what upstream's filters log with no hook to stop them.
-var malformedQuery = regexp.MustCompile(`.*(invalid timeout specified|Couldn't parse request).*\n`)
+// unstoppable matches what upstream's filters and webhook plugins log with no hook to stop them.
+var unstoppable = regexp.MustCompile(`.*(invalid timeout specified|Couldn't parse request|[fF]ailed calling webhook|rejected by webhook|match conditions).*\n`)
 
 // Otherwise, whatever a spec does, the server must keep off its user's stderr.
 var _ = AfterEach(func() {
 	defer func() { Expect(logged.Clear()).To(Succeed()) }()
-	Expect(malformedQuery.ReplaceAllString(string(logged.Contents()), "")).To(BeEmpty())
+	Expect(unstoppable.ReplaceAllString(string(logged.Contents()), "")).To(BeEmpty())
 })
 
 func start(clusters backend.Backend, options backend.Options) backend.Cluster {

@@ -21,6 +21,7 @@ type Step struct {
 	Advance *Duration `json:"advance,omitempty" doc:"Moves the virtual clock."`
 	Merge   *Merge    `json:"merge,omitempty" doc:"The subject does a three-way merge, with no cluster."`
 	Fault   *Fault    `json:"fault,omitempty" doc:"Disturbs chosen requests of the next apply or wait."`
+	Webhook *Webhook  `json:"webhook,omitempty" doc:"Adds, replaces or removes a stand-in for an admission webhook."`
 	Expect  *Expect   `json:"expect,omitempty" doc:"What must be so after the step."`
 
 	at yamlfile.Node

@@ -21,6 +21,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
+
+	"github.com/applysim/applysim/sim/internal/certificate"
 )
 
 // A Server forwards requests from a loopback port to a cluster.
@@ -57,7 +59,7 @@ func Start(config *rest.Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("serve: %w", err)
 	}
-	certificate, certificatePEM, err := selfSignedCertificate()
+	pair, certificatePEM, err := certificate.SelfSigned("localhost")
 	if err != nil {
 		return nil, fmt.Errorf("serve: make a certificate: %w", err)
 	}
@@ -79,7 +81,7 @@ func Start(config *rest.Config) (*Server, error) {
 	s.end = end
 	s.http = &http.Server{
 		Handler:           http.HandlerFunc(s.handle),
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 		BaseContext:       func(net.Listener) context.Context { return life },
 		ReadHeaderTimeout: time.Minute,
 		// A client that hangs up is no news.

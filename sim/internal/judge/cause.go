@@ -64,7 +64,11 @@ func (o *Object) accountOf() *account {
 			before = asked // What equals the manifest needs no second look.
 		}
 		sent := sync.OnceValue(func() map[string]any { return o.fieldsOf(sentBy(write), write) })
+		patched := o.patchedIn(write)
 		for _, found := range object.Changes(before, after, o.Schema.Root()) {
+			if isAmong(patched, found.Path) {
+				continue
+			}
 			each := change{found, o, i, sent}
 			if found.After != nil && !content.Equal(found.Path.In(asked), found.After) {
 				o.account.added = append(o.account.added, each)

@@ -21,7 +21,7 @@ func (s *step) unstored(o *Object) []content.Difference {
 		return []content.Difference{{Expected: "the object", Actual: "one that is being deleted"}}
 	}
 	asked := content.Asked(o.Manifest)
-	missing := content.Unstored(asked, left.Object, o.Schema.Root())
+	missing := o.withoutPatched(content.Unstored(asked, left.Object, o.Schema.Root()), asked)
 	if len(missing) == 0 {
 		return nil
 	}

@@ -42,6 +42,8 @@ type Write struct {
 	Request       journal.Entry
 	Before, After *unstructured.Unstructured
 	Deletes       bool
+	// Mutations are those of the scenario's webhooks, in order.
+	Mutations []Mutation
 	// CouldUpdate says of a delete that the server would have accepted the object's manifest in place.
 	CouldUpdate bool
 	// Deleted and Updated are the other objects that controllers wrote because of a delete.

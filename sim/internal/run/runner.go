@@ -43,6 +43,7 @@ var verbs = map[string]verb{
 	"setup":   {do: (*Runner).setup},
 	"status":  {do: (*Runner).status},
 	"wait":    {do: (*Runner).wait},
+	"webhook": {do: (*Runner).webhook},
 }
 
 // Options say what to run a scenario against.
@@ -86,9 +87,10 @@ type Runner struct {
 	sampler    sampler
 
 	// step is the record that is being made.
-	step  *record.Step
-	armed []record.Fault
-	owner *unstructured.Unstructured
+	step     *record.Step
+	armed    []record.Fault
+	standIns standIns
+	owner    *unstructured.Unstructured
 	// witness is set by a wait.
 	witness *witness
 	// afterFault, if set, is called when a fault has moved the cluster on.
@@ -132,7 +134,7 @@ func (r *Runner) Config() *rest.Config {
 func (r *Runner) start(ctx context.Context) (err error) {
 	r.timeline = &timeline{}
 	server := r.options.Cluster.Server(true)
-	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline, Server: server}); err != nil {
+	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline, Server: server, Webhooks: r.webhooks()}); err != nil {
 		return fmt.Errorf("starting a cluster: %w", err)
 	}
 	writes := &controllerWrites{}
@@ -172,6 +174,7 @@ func (r *Runner) Play(ctx context.Context, index int) (step *record.Step, verdic
 	}
 	if err == nil && index == len(r.scenario.Steps)-1 && len(verdict.Mismatches) == 0 && r.timeline != nil {
 		verdict.Add(judge.Overdue(r.timeline.overdue())...)
+		verdict.Add(judge.Uncalled(r.standIns.records())...)
 	}
 	return step, verdict, err
 }
@@ -190,7 +193,7 @@ func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Ver
 		}
 	}()
 	r.step, r.witness, r.afterFault, r.err = step, nil, nil, nil
-	if err := cmp.Or(r.do(ctx, step), r.err); err != nil {
+	if err := cmp.Or(r.do(ctx, step), r.err, r.standIns.failure()); err != nil {
 		if gap, found := errors.AsType[*controllers.Gap](err); found {
 			err = UnsupportedError{gap}
 		}

@@ -79,7 +79,7 @@ func (r *Runner) serveWrite(ctx context.Context, editor string, request journal.
 			each.record.WritesSeen = len(each.record.Writes)
 		}
 	}
-	reply := r.shadowed(ctx, request, serve)
+	reply, mutations := r.shadowed(ctx, request, serve)
 	if !reply.Served || !stores {
 		return nil
 	}
@@ -92,6 +92,7 @@ func (r *Runner) serveWrite(ctx context.Context, editor string, request journal.
 	for i, each := range targets {
 		err = errors.Join(err, r.readReply(ctx, each, reply))
 		writes[i].Editor, writes[i].Request, writes[i].Deletes, writes[i].After = editor, reply, deletes, each.live
+		writes[i].Mutations = mutations
 		if writes[i].Before != nil || each.live != nil {
 			each.record.Writes = append(each.record.Writes, writes[i])
 		}
@@ -129,18 +130,21 @@ func (r *Runner) accepts(ctx context.Context, each *tracked, verb record.DryRunV
 }
 
 // shadowed serves a request, and notes what the fake field manager needs to predict a server-side apply on the real server.
-func (r *Runner) shadowed(ctx context.Context, request journal.Entry, serve func() journal.Entry) journal.Entry {
+func (r *Runner) shadowed(ctx context.Context, request journal.Entry, serve func() journal.Entry) (journal.Entry, []record.Mutation) {
+	r.standIns.takeMutations() // Those are of other requests.
 	if r.options.Backend.Name() != "envtest" || journal.Verb(request.Action) != "apply" {
-		return serve()
+		return serve(), r.standIns.takeMutations()
 	}
 	ref := r.refOf(request)
 	schema, known := r.schemaOf(ctx, ref.GroupVersionKind)
 	if !known {
-		return serve()
+		return serve(), r.standIns.takeMutations()
 	}
 	live, err := r.get(ctx, r.identify(ref), ref.Version)
 	r.fail(err)
-	reply := serve()
-	r.step.Applies = append(r.step.Applies, record.ServerSideApply{Object: r.identify(ref), State: record.State{Live: live, Schema: schema}, Entry: reply})
-	return reply
+	reply, mutations := serve(), r.standIns.takeMutations()
+	if len(mutations) == 0 { // The fake knows of no webhook.
+		r.step.Applies = append(r.step.Applies, record.ServerSideApply{Object: r.identify(ref), State: record.State{Live: live, Schema: schema}, Entry: reply})
+	}
+	return reply, mutations
 }

@@ -57,9 +57,13 @@ func generatedIn(objects map[object.ID]record.State) generated {
 	return names
 }
 
+// tokenVolumePattern matches the name that ServiceAccount admission gives a pod's token volume.
+var tokenVolumePattern = regexp.MustCompile(`kube-api-access-[a-z0-9]{5}\b`)
+
 // text replaces generated values with what they stand for.
 func (g generated) text(text string) string {
 	text = uidPattern.ReplaceAllStringFunc(text, func(uid string) string { return cmp.Or(g[uid], "(a UID)") })
+	text = tokenVolumePattern.ReplaceAllString(text, "kube-api-access-(generated)")
 	return timePattern.ReplaceAllString(text, "(a time)")
 }
 

@@ -1,5 +1,5 @@
-// Package webhook finds the stored admission webhooks that a write matches. Both
-// backends name those in a warning on the reply, since nothing answers them.
+// Package webhook is what both backends know of webhooks: where a server may call them, when it has
+// loaded them, and which of those that a write matches nothing answers.
 package webhook
 
 import (
@@ -19,7 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const notCalled = " was not called: webhooks are not modelled by applysim"
+const notCalled = " was not called: its server is not modelled by applysim"
 
 // Stored is what a cluster holds that decides which webhooks a write matches.
 type Stored struct {
@@ -28,7 +28,7 @@ type Stored struct {
 	Namespaces namespace.Matcher
 }
 
-// Warnings has one for each webhook whose rules and selectors match a write. The
+// Warnings has one for each webhook, but those of the in-process handler, whose rules and selectors match a write. The
 // equivalents are the other resources that hold the same objects. Match conditions
 // are not evaluated, and a selector that cannot be counts as a match.
 func (s Stored) Warnings(a admission.Attributes, equivalents []schema.GroupVersionResource) []string {
@@ -37,7 +37,7 @@ func (s Stored) Warnings(a admission.Attributes, equivalents []schema.GroupVersi
 	}
 	var warnings []string
 	for _, hook := range s.hooks() {
-		if matchesRules(hook, a, equivalents) && s.matchesSelectors(hook, a) {
+		if !isHandlers(hook) && matchesRules(hook, a, equivalents) && s.matchesSelectors(hook, a) {
 			warnings = append(warnings, fmt.Sprintf("admission webhook %q of %q%s", hook.GetName(), hook.GetConfigurationName(), notCalled))
 		}
 	}
@@ -54,6 +54,10 @@ func Unanswered(reply http.Header) []string {
 		}
 	}
 	return hooks
+}
+
+func isHandlers(hook webhook.WebhookAccessor) bool {
+	return strings.HasPrefix(ptr.Deref(hook.GetClientConfig().URL, ""), "https://"+handlerHost+"/")
 }
 
 func (s Stored) hooks() []webhook.WebhookAccessor {

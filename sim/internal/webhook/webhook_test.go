@@ -9,7 +9,6 @@ import (
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/rest"
 
-	"github.com/applysim/applysim/sim"
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/internal/webhook"
@@ -31,7 +30,9 @@ func onEnvtest() backend.Backend {
 var _ = DescribeTable("A reply names the webhooks that its write matches", func(ctx SpecContext, open func() backend.Backend) {
 	servers := open()
 	DeferCleanup(servers.Close)
-	config := sim.Start(GinkgoT(), sim.WithBackend(servers), sim.WithControllers(false))
+	cluster, err := servers.Start(ctx, backend.Options{})
+	Expect(err).NotTo(HaveOccurred())
+	config := cluster.Config()
 	client, err := rest.HTTPClientFor(config)
 	Expect(err).NotTo(HaveOccurred())
 	send := func(method, path, accept, body string) []string {

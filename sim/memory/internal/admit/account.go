@@ -15,6 +15,12 @@ import (
 // random and has no hook for it. Here the name follows from the pod's.
 type accounts struct{ *serviceaccount.Plugin }
 
+func newAccounts(cluster Cluster) (admission.Interface, error) {
+	plugin := serviceaccount.NewServiceAccount()
+	initializerOf(cluster).Initialize(plugin)
+	return accounts{plugin}, plugin.ValidateInitialization()
+}
+
 func (p accounts) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	pod, isPod := a.GetObject().(*api.Pod)
 	if !isPod {

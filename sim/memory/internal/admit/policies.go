@@ -21,19 +21,33 @@ import (
 	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
 )
 
-// policies runs both kinds of admission policy on upstream's dispatchers.
+// policies runs a kind of admission policy on upstream's dispatcher.
 // Upstream's plugins would load a policy up to a second late, and log.
 type policies struct {
 	*admission.Handler
-	cluster    Cluster
-	mutating   compiled[*mutating.Policy, mutating.PolicyEvaluator]
-	validating compiled[*validating.Policy, validating.Validator]
+	cluster Cluster
 }
 
-func newPolicies(cluster Cluster) *policies {
-	p := &policies{Handler: admission.NewHandler(admission.Create, admission.Update, admission.Delete), cluster: cluster}
-	p.mutating.compile, p.validating.compile = compileMutating, compileValidating
-	return p
+type mutatingPolicies struct {
+	policies
+	compiled compiled[*mutating.Policy, mutating.PolicyEvaluator]
+}
+
+type validatingPolicies struct {
+	policies
+	compiled compiled[*validating.Policy, validating.Validator]
+}
+
+func newMutatingPolicies(cluster Cluster) (admission.Interface, error) {
+	p := &mutatingPolicies{policies: policies{admission.NewHandler(admission.Create, admission.Update), cluster}}
+	p.compiled.compile = compileMutating
+	return p, nil
+}
+
+func newValidatingPolicies(cluster Cluster) (admission.Interface, error) {
+	p := &validatingPolicies{policies: policies{admission.NewHandler(admission.Create, admission.Update, admission.Delete), cluster}}
+	p.compiled.compile = compileValidating
+	return p, nil
 }
 
 func exempt(a admission.Attributes) bool {
@@ -42,25 +56,25 @@ func exempt(a admission.Attributes) bool {
 	return rules.IsExemptAdmissionConfigurationResource(a) && !isWebhook || slices.Contains(exclusion.Excluded(), resource)
 }
 
-func (p *policies) matcher() *matching.Matcher {
+func (p policies) matcher() *matching.Matcher {
 	return matching.NewMatcher(p.cluster.Informers().Core().V1().Namespaces().Lister(), p.cluster.Client())
 }
 
-func (p *policies) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+func (p *mutatingPolicies) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	informers := p.cluster.Informers().Admissionregistration().V1()
 	bindings, err := informers.MutatingAdmissionPolicyBindings().Lister().List(labels.Everything())
-	if err != nil || len(bindings) == 0 || a.GetOperation() == admission.Delete || exempt(a) {
+	if err != nil || len(bindings) == 0 || exempt(a) {
 		return err
 	}
 	all, err := informers.MutatingAdmissionPolicies().Lister().List(labels.Everything())
 	if err != nil {
 		return err
 	}
-	hooks := bind(p.cluster, &p.mutating, all, bindings, mutating.NewMutatingAdmissionPolicyAccessor, mutating.NewMutatingAdmissionPolicyBindingAccessor)
+	hooks := bind(p.cluster, &p.compiled, all, bindings, mutating.NewMutatingAdmissionPolicyAccessor, mutating.NewMutatingAdmissionPolicyBindingAccessor)
 	return mutating.NewDispatcher(p.cluster.Authorizer(), p.matcher(), typeConverters{p.cluster}).Dispatch(ctx, a, o, hooks)
 }
 
-func (p *policies) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+func (p *validatingPolicies) Validate(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	informers := p.cluster.Informers().Admissionregistration().V1()
 	bindings, err := informers.ValidatingAdmissionPolicyBindings().Lister().List(labels.Everything())
 	if err != nil || len(bindings) == 0 || exempt(a) {
@@ -70,7 +84,7 @@ func (p *policies) Validate(ctx context.Context, a admission.Attributes, o admis
 	if err != nil {
 		return err
 	}
-	hooks := bind(p.cluster, &p.validating, all, bindings, validating.NewValidatingAdmissionPolicyAccessor, validating.NewValidatingAdmissionPolicyBindingAccessor)
+	hooks := bind(p.cluster, &p.compiled, all, bindings, validating.NewValidatingAdmissionPolicyAccessor, validating.NewValidatingAdmissionPolicyBindingAccessor)
 	return validating.NewDispatcher(p.cluster.Authorizer(), generic.NewPolicyMatcher(p.matcher())).Dispatch(ctx, a, o, hooks)
 }
 

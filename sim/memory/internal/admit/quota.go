@@ -27,13 +27,13 @@ type quota struct {
 	charging      sync.Mutex
 }
 
-func newQuota(cluster Cluster) *quota {
+func newQuota(cluster Cluster) (admission.Interface, error) {
 	return &quota{
 		Handler: admission.NewHandler(admission.Create, admission.Update), cluster: cluster,
 		configuration: sync.OnceValues(func() (quotav1.Configuration, error) {
 			return quotainstall.NewQuotaConfigurationForAdmission(cluster.Informers(), registry.EnabledVersions())
 		}),
-	}
+	}, nil
 }
 
 func (q *quota) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {

@@ -39,6 +39,7 @@ type Controller struct {
 	db        *store.DB
 	clock     clock.PassiveClock
 	client    func() extensionsclient.CustomResourceDefinitionInterface
+	webhooks  *registry.WebhookRoute
 	catalogue atomic.Pointer[Catalogue]
 
 	mu          sync.Mutex
@@ -46,9 +47,9 @@ type Controller struct {
 }
 
 // NewController returns the controller of a cluster that has no definitions.
-func NewController(db *store.DB, c clock.PassiveClock, loopback *clientrest.Config) *Controller {
+func NewController(db *store.DB, c clock.PassiveClock, loopback *clientrest.Config, webhooks *registry.WebhookRoute) *Controller {
 	controller := &Controller{
-		db: db, clock: c,
+		db: db, clock: c, webhooks: webhooks,
 		client: sync.OnceValue(func() extensionsclient.CustomResourceDefinitionInterface {
 			config := clientrest.CopyConfig(loopback)
 			config.ContentType = runtime.ContentTypeProtobuf
@@ -190,7 +191,7 @@ func (c *Controller) publish() error {
 		if old := before[d.Name]; old.source == d {
 			after[d.Name] = old
 		} else if apihelpers.IsCRDConditionTrue(d, v1.NamesAccepted) || apihelpers.IsCRDConditionTrue(d, v1.Established) {
-			s, err := servingOf(d)
+			s, err := servingOf(d, c.webhooks)
 			if err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package crd
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -16,8 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/util/webhook"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 	"k8s.io/utils/lru"
@@ -32,7 +29,8 @@ type handler interface {
 }
 
 // A serving is a definition cut down to what decides how it is served.
-// Clusters that install the same one share it, and its compiled schema.
+// Clusters that install the same one share it, and its compiled schema, unless it has a
+// conversion webhook: that call carries no context, so the handler has to know the cluster.
 type serving struct {
 	definition *definition
 	digest     string
@@ -42,7 +40,7 @@ type serving struct {
 // servings is bounded so that a process that invents definitions does not grow.
 var servings = lru.New(128)
 
-func servingOf(d *definition) (*serving, error) {
+func servingOf(d *definition, webhooks *registry.WebhookRoute) (*serving, error) {
 	cut := &definition{ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: d.Spec}
 	cut.Status.AcceptedNames = d.Status.AcceptedNames
 	// With no transition time it is old enough: upstream sleeps for two seconds
@@ -60,7 +58,10 @@ func servingOf(d *definition) (*serving, error) {
 		return known.(*serving), nil
 	}
 	cut.UID = types.UID(digest)
-	s := &serving{cut, digest, sync.OnceValues(func() (handler, error) { return newHandler(cut) })}
+	if d.Spec.Conversion != nil && d.Spec.Conversion.Strategy == v1.WebhookConverter {
+		return &serving{cut, digest, sync.OnceValues(func() (handler, error) { return newHandler(cut, webhooks) })}, nil
+	}
+	s := &serving{cut, digest, sync.OnceValues(func() (handler, error) { return newHandler(cut, nil) })}
 	servings.Add(digest, s)
 	return s, nil
 }
@@ -70,7 +71,8 @@ var metaSchemas = sync.OnceValues(func() (map[string]*spec.Schema, error) {
 	return registry.Schemas(metav1.ObjectMeta{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName(), autoscalingv1.Scale{}.OpenAPIModelName())
 })
 
-func newHandler(d *definition) (handler, error) {
+// newHandler needs a route only for a definition with a conversion webhook.
+func newHandler(d *definition, webhooks *registry.WebhookRoute) (handler, error) {
 	schemas, err := metaSchemas()
 	if err != nil {
 		return nil, err
@@ -80,8 +82,7 @@ func newHandler(d *definition) (handler, error) {
 		return nil, err
 	}
 	return extensionsserver.NewCustomResourceDefinitionHandler(nil, nil, fixedInformer{only}, http.NotFoundHandler(),
-		registry.OptionsWithCodec(unstructured.UnstructuredJSONScheme, nil), registry.Admission, nil, nil,
-		func(webhook.AuthenticationInfoResolver) webhook.AuthenticationInfoResolver { return noWebhooks{} },
+		registry.OptionsWithCodec(unstructured.UnstructuredJSONScheme, nil), registry.Admission, nil, webhooks, webhooks.Wrap,
 		1, registry.Authorizer, registry.RequestTimeout, registry.MinWatchTimeout, schemas, registry.MaxRequestBytes)
 }
 
@@ -98,20 +99,4 @@ type silentInformer struct{ cache.SharedIndexInformer }
 
 func (silentInformer) AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
 	return nil, nil
-}
-
-// noWebhooks gives a conversion webhook a client that dials nothing, so that
-// only a request that needs a conversion fails.
-type noWebhooks struct{}
-
-func (noWebhooks) RoundTrip(*http.Request) (*http.Response, error) {
-	return nil, errors.New("conversion webhooks are not modelled by applysim's memory backend")
-}
-
-func (n noWebhooks) ClientConfigFor(string) (*rest.Config, error) {
-	return &rest.Config{WrapTransport: func(http.RoundTripper) http.RoundTripper { return n }}, nil
-}
-
-func (n noWebhooks) ClientConfigForService(string, string, int) (*rest.Config, error) {
-	return n.ClientConfigFor("")
 }

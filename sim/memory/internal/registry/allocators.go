@@ -162,8 +162,8 @@ func (d dryRunAllocator) AllocateNext() (net.IP, error) {
 	return prefixes[0].Addr().AsSlice(), nil
 }
 
-func newPortAllocator() (*portallocator.PortAllocator, error) {
-	return portallocator.New(utilnet.PortRange{Base: 30000, Size: 2768}, func(size int, spec string, _ int) (allocator.Interface, error) {
+func newPortAllocator(ports utilnet.PortRange) (*portallocator.PortAllocator, error) {
+	return portallocator.New(ports, func(size int, spec string, _ int) (allocator.Interface, error) {
 		return &countdown{Interface: allocator.NewAllocationMap(size, spec), size: size}, nil
 	})
 }

@@ -22,7 +22,7 @@ type serviceStorage struct {
 }
 
 func newServiceStorage(cluster Cluster) (*serviceStorage, error) {
-	ports, err := newPortAllocator()
+	ports, err := newPortAllocator(cluster.Settings().Ports())
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/webhook"
 	"github.com/applysim/applysim/sim/memory/internal/admit"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 	"github.com/applysim/applysim/sim/memory/internal/crd"
@@ -41,6 +42,7 @@ type Server struct {
 	loopback        http.RoundTripper
 	stamper         *admit.Stamper
 	definitions     *crd.Controller
+	webhooks        *registry.WebhookRoute
 	apiServices     apiServices
 	lastView        atomic.Pointer[view]
 
@@ -71,7 +73,8 @@ func New(options backend.Options) *Server {
 	s.clients, s.itself = inprocess.Listen(s.base), inprocess.Listen(s.base)
 	s.external, s.loopback = s.clients.Transport(as(administrator)), s.itself.Transport(as(apiServer))
 	loopback := registry.LoopbackConfig(s.loopback)
-	s.definitions = crd.NewController(s.db, s.clock, loopback)
+	s.webhooks = &registry.WebhookRoute{Network: webhook.NewNetwork(options.Webhooks), Informers: s.Informers}
+	s.definitions = crd.NewController(s.db, s.clock, loopback, s.webhooks)
 	s.apiServices.informer = store.NewInformer(s.db, registry.APIServiceReader)
 	s.informers = sync.OnceValue(func() registry.Informers { return registry.NewInformers(s.db) })
 	s.client = sync.OnceValue(func() kubernetes.Interface { return kubernetes.NewForConfigOrDie(loopback) })
@@ -90,6 +93,7 @@ func (s *Server) Config() *rest.Config {
 
 // Close ends every request and waits for it. It may be called again.
 func (s *Server) Close() {
+	s.webhooks.Network.Close() // first, since a write may be waiting for a webhook
 	s.clients.Close()
 	s.itself.Close() // second, since a client's write may need it to finish
 	s.db.Close()
@@ -118,6 +122,9 @@ func (s *Server) Client() kubernetes.Interface { return s.client() }
 
 // UID implements registry.Cluster.
 func (s *Server) UID(ctx context.Context) types.UID { return s.stamper.UID(ctx) }
+
+// Webhooks implements admit.Cluster.
+func (s *Server) Webhooks() *registry.WebhookRoute { return s.webhooks }
 
 // Dynamic implements admit.Cluster.
 func (s *Server) Dynamic() dynamic.Interface { return s.dynamic() }

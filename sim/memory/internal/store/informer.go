@@ -54,8 +54,15 @@ func (i *Informer) AddEventHandler(handler cache.ResourceEventHandler) (cache.Re
 	for _, object := range i.objects.List() {
 		handler.OnAdd(object, true)
 	}
-	return nil, nil
+	return synced{}, nil
 }
+
+// synced is the registration of a handler that has heard all there is. Its callers ask nothing else.
+type synced struct {
+	cache.ResourceEventHandlerRegistration
+}
+
+func (synced) HasSynced() bool { return true }
 
 // Sync catches up, and returns a number that changes when the objects do.
 func (i *Informer) Sync() uint64 {

@@ -143,3 +143,7 @@ steps:
         selected: [{kind: Pod, namespace: team, min: 3, max: 4}]
   - wait: {applied: true, timeout: 10s, as: root, asGroups: ["system:masters"]}
     expect: {verdict: [failed, timeout]}
+  - webhook: {name: a.example.com, kinds: [Secret], operations: [DELETE], when: request.name == 'a', deny: never, status: 422, optional: true}
+  - webhook: {kinds: [Secret], down: true, failurePolicy: Ignore, for: 1m, optional: true}
+  - webhook: {kinds: [Secret], patch: {type: Opaque}, optional: true}
+  - webhook: {remove: true}

@@ -1,4 +1,5 @@
-package serve
+// Package certificate makes the certificates of applysim's own TLS servers.
+package certificate
 
 import (
 	"crypto/ecdsa"
@@ -12,10 +13,10 @@ import (
 	"time"
 )
 
-// selfSignedCertificate makes a certificate for 127.0.0.1 that is its own
+// SelfSigned makes a certificate for a name and 127.0.0.1 that is its own
 // authority. client-go's generator is not used because its two RSA keys take
 // longer to make than a whole scenario takes to run.
-func selfSignedCertificate() (certificate tls.Certificate, publicPEM []byte, err error) {
+func SelfSigned(name string) (certificate tls.Certificate, publicPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, nil, err
@@ -29,7 +30,7 @@ func selfSignedCertificate() (certificate tls.Certificate, publicPEM []byte, err
 		BasicConstraintsValid: true,
 		IsCA:                  true,
 		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
-		DNSNames:              []string{"localhost"},
+		DNSNames:              []string{name},
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
