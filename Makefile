@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Leaving out debug information halves the time to link a binary that holds an API server. Vetting is for lint.
 TEST_FLAGS := -vet=off -ldflags='-s -w' -timeout 40m
 
-.PHONY: build catalogue setup test race peers dist consumer-check matrix bench lint tidy-check
+.PHONY: build catalogue setup test race peers dist consumer-check matrix mutants bench lint tidy-check
 
 ## build: bin/applysim
 build:
@@ -34,11 +34,15 @@ race:
 peers:
 	$(GO) -C cases/peers test $(TEST_FLAGS) ./...
 
-## matrix: docs/conformance.md, with every journal in bin/matrix.json; BACKEND=envtest uses the real server
+## matrix: docs/conformance.md, with every journal in bin/matrix.json; it needs Helm 3 in PATH, and BACKEND=envtest uses the real server
 BACKEND ?= memory
 matrix: setup
 	$(GO) -C cases/peers build -ldflags='-s -w' -o '$(CURDIR)/bin/matrix' ./matrix
 	bin/matrix -backend $(BACKEND) -page docs/conformance.md -json bin/matrix.json
+
+## mutants: the mutation score of docs/catalogue.md
+mutants:
+	$(GO) run -ldflags='-s -w' ./scenarios/internal/mutants
 
 ## bench: the figures of docs/performance.md
 bench: setup

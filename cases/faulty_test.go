@@ -54,7 +54,9 @@ func (f flaw) control() string {
 	return "first-rollout-is-awaited"
 }
 
-func allFlaws() []flaw { return slices.Concat(faultyAppliers, faultyMergers, faultyWaiters) }
+func allFlaws() []flaw {
+	return slices.Concat(faultyAppliers, faultyMergers, faultyWaiters, faultyWrappers)
+}
 
 var catalogue = sync.OnceValues(scenarios.Catalogue)
 

@@ -7,7 +7,9 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-//go:embed */*.yaml manifests/kustomized
+//go:generate go run ./internal/generate .
+
+//go:embed */*.yaml manifests/generated manifests/kustomized
 var files embed.FS
 
 // Catalogue loads every scenario that is built into the program.

@@ -55,8 +55,7 @@ func fluxApply(ctx context.Context, request subject.ApplyRequest) ([]subject.Cla
 	}
 	for _, objects := range [][]*unstructured.Unstructured{request.Objects, request.Earlier} {
 		for _, each := range objects {
-			// A kind that is not served yet counts as namespaced: the client drops the namespace of one that is not.
-			if namespaced, err := manager.Client().IsObjectNamespaced(each); each.GetNamespace() == "" && (namespaced || err != nil) {
+			if each.GetNamespace() == "" && mayBeNamespaced(manager.Client(), each) {
 				each.SetNamespace(request.Namespace)
 			}
 		}

@@ -22,6 +22,12 @@ func connect(cluster subject.Cluster) (client.Client, error) {
 	return connected, nil
 }
 
+// mayBeNamespaced is true for a kind that is not served yet.
+func mayBeNamespaced(connected client.Client, object client.Object) bool {
+	namespaced, err := connected.IsObjectNamespaced(object)
+	return namespaced || err != nil
+}
+
 // versionOf is that of a module in this program.
 func versionOf(module string) string {
 	if build, ok := debug.ReadBuildInfo(); ok {

@@ -25,12 +25,14 @@ import (
 	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/memory"
 	"github.com/applysim/applysim/sim/replay"
+	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 )
 
 type settings struct {
 	backend, subject, name  string
 	failedIn, page, results string
+	from                    string
 	parallel                int
 }
 
@@ -40,6 +42,7 @@ func main() {
 	flag.StringVar(&s.subject, "subject", "*", "only the subjects that match this `pattern`")
 	flag.StringVar(&s.name, "name", "*", "only the scenarios that match this `pattern`")
 	flag.StringVar(&s.failedIn, "failed-in", "", "only the cases that failed in this `file` of results, to confirm them on another backend")
+	flag.StringVar(&s.from, "from", "", "replay nothing, and take the results from this `file`")
 	flag.StringVar(&s.page, "page", "", "write the conformance page to this `file`")
 	flag.StringVar(&s.results, "json", "", "write every result, with its journal, to this `file`")
 	// Twice the processors, because a paced wait is mostly idle.
@@ -66,7 +69,11 @@ func (s settings) run(ctx context.Context) error {
 			return err
 		}
 	}
-	results, err := s.replay(ctx)
+	catalogue, err := scenarios.Catalogue()
+	if err != nil {
+		return err
+	}
+	results, err := s.replay(ctx, catalogue)
 	if err != nil {
 		return err
 	}
@@ -85,17 +92,17 @@ func (s settings) run(ctx context.Context) error {
 	if s.page == "" {
 		return nil
 	}
-	page, err := pageOf(run)
+	page, err := pageOf(run, catalogue, findings)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(s.page, page, 0o644)
 }
 
-func (s settings) replay(ctx context.Context) ([]reports.Result, error) {
-	catalogue, err := scenarios.Catalogue()
-	if err != nil {
-		return nil, err
+func (s settings) replay(ctx context.Context, catalogue []*scenario.Scenario) ([]reports.Result, error) {
+	if s.from != "" {
+		saved, err := reports.Read(s.from)
+		return saved.Results, err
 	}
 	cases := slices.DeleteFunc(replay.Cases(catalogue...), func(c replay.Case) bool { return !matches(s.name, c.Scenario.Name) })
 	all, err := subjects(ctx)
@@ -120,11 +127,28 @@ func (s settings) replay(ctx context.Context) ([]reports.Result, error) {
 	for _, each := range all {
 		began := time.Now()
 		chosen := slices.DeleteFunc(slices.Clone(cases), func(c replay.Case) bool { return s.failedIn != "" && !failed(earlier, each, c) })
-		own := replay.RunAll(ctx, chosen, s.parallel, replay.Options{Subject: each, Backends: []backend.Backend{on}}, replay.Progress{})
+		own := s.replayOne(ctx, each, chosen, on)
 		fmt.Printf("%s %s: %+v in %s\n", each.Name, each.Version, reports.NewRun(own).Summary, time.Since(began).Round(time.Second))
 		results = append(results, own...)
 	}
 	return results, errors.Join(ctx.Err(), on.Close())
+}
+
+// replayOne takes away an applier that cannot set the stage for a wait, so that the harness does it and the waiter is still tried.
+func (s settings) replayOne(ctx context.Context, who subject.Subject, cases []replay.Case, on backend.Backend) []reports.Result {
+	waiter := who
+	waiter.Applier = nil
+	var whole, waits []replay.Case
+	for _, c := range cases {
+		if who.Applier != nil && c.Strategy == scenario.ServerSide && !who.Has(scenario.Feature(c.Strategy)) {
+			waits = append(waits, c)
+		} else {
+			whole = append(whole, c)
+		}
+	}
+	return slices.Concat(
+		replay.RunAll(ctx, whole, s.parallel, replay.Options{Subject: who, Backends: []backend.Backend{on}}, replay.Progress{}),
+		replay.RunAll(ctx, waits, s.parallel, replay.Options{Subject: waiter, Backends: []backend.Backend{on}}, replay.Progress{}))
 }
 
 func failed(run reports.Run, who subject.Subject, c replay.Case) bool {
@@ -148,8 +172,12 @@ func openBackend(name string) (backend.Backend, error) {
 	return nil, fmt.Errorf("-backend %q is not memory or envtest", name)
 }
 
-// subjects takes the kubectl and the Helm that "applysim setup" pins, whichever others are installed.
+// subjects takes the Helm 3 in PATH, and then the kubectl and the Helm 4 that "applysim setup" pins, whichever others are installed.
 func subjects(ctx context.Context) ([]subject.Subject, error) {
+	helm3, err := subject.Helm3(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range []string{"kubectl", "helm"} {
 		program, err := envtest.Binary(name)
 		if err != nil {
@@ -164,5 +192,5 @@ func subjects(ctx context.Context) ([]subject.Subject, error) {
 		return nil, err
 	}
 	helm, err := subject.Helm(ctx)
-	return []subject.Subject{subject.Builtin(), kubectl, helm, peers.Flux(), peers.Kstatus()}, err
+	return []subject.Subject{subject.Builtin(), kubectl, helm, helm3, peers.Flux(), peers.CLIUtils(), peers.Kstatus()}, err
 }

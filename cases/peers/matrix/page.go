@@ -8,11 +8,19 @@ import (
 	"strings"
 
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/scenario"
 )
 
 const introduction = `# Conformance
 
-The catalogue, replayed against applysim's own applier and waiter and against other people's tools.
+How other people's tools fare in [the catalogue](catalogue.md), by profile. A cell gives the scenarios passed with each strategy that the tool has.
+✅ is a profile passed, ❌ one with a failure, and ➖ one that the tool does not claim to do, or not all of.
+
+`
+
+const method = `
+## Method
+
 ` + "`make matrix`" + ` writes this page, and ` + "`make matrix BACKEND=envtest`" + ` writes the same bytes from a real API server.
 [Subjects](subjects.md) says how each tool is run, and what is done to be fair to it.
 
@@ -20,11 +28,18 @@ The catalogue, replayed against applysim's own applier and waiter and against ot
   An **optional** one is a convenience, or a policy on which good tools differ.
 - ` + "`builtin`" + ` was written together with the catalogue, so its column is no comparison of quality.
 - A strategy that a tool does not have at all gets no column.
+- The wait scenarios apply on the server side. For Helm 3, which cannot, the harness does those applies, as it does for kstatus.
 `
 
 // pageOf depends on statuses and on the names of failed checks alone, which are the same in every run.
-func pageOf(run reports.Run) ([]byte, error) {
+func pageOf(run reports.Run, catalogue []*scenario.Scenario, findings []finding) ([]byte, error) {
 	page := bytes.NewBufferString(introduction)
+	writeProfiles(page, catalogue, toolsOf(run.Results))
+	page.WriteString("\n## What users should know\n")
+	if err := writeFindings(page, findings, run.Results); err != nil {
+		return nil, err
+	}
+	page.WriteString(method)
 	shown := reports.NewRun(withoutIdleColumns(run.Results))
 	shown.Kubernetes = run.Kubernetes
 	page.WriteString("\n## Failures\n")

@@ -1,0 +1,13 @@
+version: 1
+name: pruning-respects-finalizers
+about: Pruning does not hurry an object along by taking away another's finalizer.
+tags: [pruning]
+strategies: [server-side]
+steps:
+  - apply: {files: [../manifests/settings.yaml, ../manifests/flags.yaml]}
+  - edit: {object: ConfigMap/flags, manager: backup, patch: {metadata: {finalizers: [backup.example/copy]}}}
+  - apply: {files: [../manifests/settings.yaml], prune: true}
+    expect:
+      mayFail: true
+      objects:
+        ConfigMap/flags: {match: {metadata: {finalizers: [backup.example/copy]}}, cel: [has(object.metadata.deletionTimestamp)]}
