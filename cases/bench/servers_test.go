@@ -37,18 +37,23 @@ func startEnvtest(context.Context) (*rest.Config, func() error, error) {
 	if err := errors.Join(apiServerErr, etcdErr); err != nil {
 		return nil, nil, err
 	}
-	environment := &plain.Environment{
-		UseExistingCluster:       new(false),
-		ControlPlane:             plain.ControlPlane{APIServer: &plain.APIServer{Path: apiServer}, Etcd: &plain.Etcd{Path: etcd}},
-		ControlPlaneStartTimeout: 2 * time.Minute,
-	}
-	environment.ControlPlane.APIServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	environment := environmentOf(apiServer, etcd)
 	config, err := environment.Start()
 	if err != nil {
 		return nil, nil, errors.Join(err, environment.Stop())
 	}
 	config.QPS = -1
 	return config, environment.Stop, nil
+}
+
+func environmentOf(apiServer, etcd string) *plain.Environment {
+	environment := &plain.Environment{
+		UseExistingCluster:       new(false),
+		ControlPlane:             plain.ControlPlane{APIServer: &plain.APIServer{Path: apiServer}, Etcd: &plain.Etcd{Path: etcd}},
+		ControlPlaneStartTimeout: 2 * time.Minute,
+	}
+	environment.ControlPlane.APIServer.Configure().Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none")
+	return environment
 }
 
 // deployment has another image in each revision, so that no side can skip the write.

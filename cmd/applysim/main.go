@@ -16,6 +16,8 @@ import (
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/applysim/applysim/cmd/applysim/internal/collector"
+	_ "github.com/applysim/applysim/cmd/applysim/internal/etcd" // It acts before main does.
+	"github.com/applysim/applysim/cmd/applysim/internal/standin"
 )
 
 // exitStatus ends the program with that status, and prints nothing more.
@@ -37,7 +39,11 @@ func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	err := rootCommand().ExecuteContext(ctx)
+	run := standInForAPIServer
+	if !standin.IsAPIServer() {
+		run = rootCommand().ExecuteContext
+	}
+	err := run(ctx)
 	if err == nil {
 		return 0
 	}
@@ -60,7 +66,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
 	root.AddCommand(runCommand(), exploreCommand(), lintCommand(), setupCommand(), serveCommand(), reportCommand(), upgradeCommand())
-	root.AddCommand(initCommand(), listCommand(), schemaCommand(), versionCommand())
+	root.AddCommand(assetsCommand(), initCommand(), listCommand(), schemaCommand(), versionCommand())
 	addCompletions(root)
 	return root
 }

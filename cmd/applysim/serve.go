@@ -12,8 +12,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/go-logr/logr"
-	"github.com/go-logr/logr/funcr"
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/sim"
@@ -132,9 +130,7 @@ func (f *serveFlags) start(command *cobra.Command, servers backend.Backend) (*si
 	if err != nil {
 		return nil, err
 	}
-	// The controllers log the rounds that they fail, and klog is silenced.
-	errorsOnly := funcr.New(func(_, line string) { fmt.Fprintln(command.ErrOrStderr(), line) }, funcr.Options{Verbosity: -1})
-	ctx := logr.NewContext(command.Context(), errorsOnly)
+	ctx := loggingErrors(command.Context(), command.ErrOrStderr())
 	cluster, err := sim.New(ctx, sim.WithBackend(servers), sim.WithControllers(f.controllers), sim.WithServer(own.Server(false)))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
@@ -24,6 +25,33 @@ type Server struct {
 	EnableAdmissionPlugins, DisableAdmissionPlugins []string
 	// NodePorts is --service-node-port-range. Default: 30000-32767.
 	NodePorts utilnet.PortRange
+	// AuthorizationModes is --authorization-mode: any of Node, RBAC, AlwaysAllow and AlwaysDeny. Default: RBAC.
+	AuthorizationModes []string
+
+	// Kubernetes keeps the rest in package variables, so the memory clusters of one process must agree on them.
+
+	// FeatureGates is --feature-gates.
+	FeatureGates map[string]bool
+	// RuntimeConfig is --runtime-config, with keys such as "resource.k8s.io/v1beta2" and "api/beta".
+	RuntimeConfig map[string]bool
+	// ForbidPrivileged is --allow-privileged=false.
+	ForbidPrivileged bool
+}
+
+// The authorization modes that need no file.
+const (
+	Node        = "Node"
+	RBAC        = "RBAC"
+	AlwaysAllow = "AlwaysAllow"
+	AlwaysDeny  = "AlwaysDeny"
+)
+
+// Modes is AuthorizationModes, or the default if that is empty.
+func (s Server) Modes() []string {
+	if len(s.AuthorizationModes) == 0 {
+		return []string{RBAC}
+	}
+	return s.AuthorizationModes
 }
 
 // The admission plugins that applysim treats apart.
@@ -66,6 +94,10 @@ func (s Server) Flags() map[string]string {
 		"service-node-port-range":   s.Ports().String(),
 		"enable-admission-plugins":  setFlag(s.EnableAdmissionPlugins),
 		"disable-admission-plugins": setFlag(disabled),
+		"authorization-mode":        strings.Join(s.Modes(), ","),
+		"feature-gates":             mapFlag(s.FeatureGates),
+		"runtime-config":            mapFlag(s.RuntimeConfig),
+		"allow-privileged":          strconv.FormatBool(!s.ForbidPrivileged),
 	}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
 	return flags
@@ -75,12 +107,32 @@ func setFlag(names []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ",")
 }
 
+func mapFlag(settings map[string]bool) string {
+	var pairs []string
+	for name, on := range settings {
+		pairs = append(pairs, name+"="+strconv.FormatBool(on))
+	}
+	return setFlag(pairs)
+}
+
 // Equal reports whether two servers behave alike.
 func (s Server) Equal(other Server) bool { return maps.Equal(s.Flags(), other.Flags()) }
 
 // Check refuses the settings with which kube-apiserver would not start. The names of plugins, gates and APIs are left to the backend.
 func (s Server) Check() error {
-	return cmp.Or(s.checkRanges(), s.checkAdmission())
+	return cmp.Or(s.checkRanges(), s.checkAdmission(), s.checkModes())
+}
+
+func (s Server) checkModes() error {
+	for i, mode := range s.AuthorizationModes {
+		if !slices.Contains([]string{Node, RBAC, AlwaysAllow, AlwaysDeny}, mode) {
+			return fmt.Errorf("the authorization mode %q is not one of Node, RBAC, AlwaysAllow and AlwaysDeny", mode)
+		}
+		if slices.Index(s.AuthorizationModes, mode) < i {
+			return fmt.Errorf("the authorization mode %s is repeated", mode)
+		}
+	}
+	return nil
 }
 
 func (s Server) checkAdmission() error {

@@ -51,8 +51,13 @@ type file struct {
 	ServiceAccountAdmission *bool    `json:"serviceAccountAdmission,omitempty"`
 	Objects                 []string `json:"objects,omitempty"`
 
-	EnableAdmissionPlugins  []string `json:"enableAdmissionPlugins,omitempty"`
-	DisableAdmissionPlugins []string `json:"disableAdmissionPlugins,omitempty"`
+	EnableAdmissionPlugins  []string        `json:"enableAdmissionPlugins,omitempty"`
+	DisableAdmissionPlugins []string        `json:"disableAdmissionPlugins,omitempty"`
+	AuthorizationModes      []string        `json:"authorizationModes,omitempty"`
+	NodePortRange           string          `json:"nodePortRange,omitempty"`
+	FeatureGates            map[string]bool `json:"featureGates,omitempty"`
+	RuntimeConfig           map[string]bool `json:"runtimeConfig,omitempty"`
+	AllowPrivileged         *bool           `json:"allowPrivileged,omitempty"`
 }
 
 // Read reads a cluster file and the objects that it names. It reports every fault, each with its file and line.

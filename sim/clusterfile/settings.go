@@ -23,5 +23,12 @@ func (c *Cluster) addSettings(root yamlfile.Node, f file) (faults []error) {
 	}
 	add("enableAdmissionPlugins", func(s *backend.Server) { s.EnableAdmissionPlugins = f.EnableAdmissionPlugins })
 	add("disableAdmissionPlugins", func(s *backend.Server) { s.DisableAdmissionPlugins = f.DisableAdmissionPlugins })
+	add("authorizationModes", func(s *backend.Server) { s.AuthorizationModes = f.AuthorizationModes })
+	add("featureGates", func(s *backend.Server) { s.FeatureGates = f.FeatureGates })
+	add("runtimeConfig", func(s *backend.Server) { s.RuntimeConfig = f.RuntimeConfig })
+	c.Settings.ForbidPrivileged = f.AllowPrivileged != nil && !*f.AllowPrivileged
+	if c.Settings.NodePorts.Set(f.NodePortRange) != nil {
+		faults = append(faults, root.At("nodePortRange").Errorf("%q is not a range of ports such as 30000-32767", f.NodePortRange))
+	}
 	return faults
 }

@@ -1,10 +1,12 @@
 package envtest
 
 import (
+	"debug/buildinfo"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/applysim/applysim/sim/backend"
 )
@@ -41,7 +43,7 @@ func (e *MissingError) Error() string {
 }
 
 // Binary returns the absolute path of kube-apiserver, etcd, kubectl,
-// kube-controller-manager or helm, or a *MissingError.
+// kube-controller-manager or helm, or a *MissingError. The stand-ins of "applysim assets" are an error too.
 //
 // The folder that KUBEBUILDER_ASSETS names wins over the one that Setup fills.
 // When it is set, kube-apiserver and etcd come from nowhere else, so that a run
@@ -49,10 +51,14 @@ func (e *MissingError) Error() string {
 // PATH is not searched.
 func Binary(name string) (string, error) {
 	if assets := os.Getenv(assetsVariable); assets != "" {
-		if path, found := executableIn(assets, name); found {
+		path, found := executableIn(assets, name)
+		isServer := name == apiServerName || name == etcdName
+		switch {
+		case found && isServer:
+			return path, refuseStandIn(path)
+		case found:
 			return path, nil
-		}
-		if name == apiServerName || name == etcdName {
+		case isServer:
 			return "", &MissingError{Name: name, Directory: assets, FromAssets: true}
 		}
 	}
@@ -64,6 +70,14 @@ func Binary(name string) (string, error) {
 		return path, nil
 	}
 	return "", &MissingError{Name: name, Directory: cache}
+}
+
+// refuseStandIn keeps the simulator from being compared with itself.
+func refuseStandIn(path string) error {
+	if built, err := buildinfo.ReadFile(path); err == nil && strings.HasPrefix(built.Path, "github.com/applysim/applysim/cmd/") {
+		return fmt.Errorf("%s is a stand-in from \"applysim assets\", and the envtest backend needs the real one: unset %s and run \"applysim setup\"", path, assetsVariable)
+	}
+	return nil
 }
 
 // T is the part of testing.TB, and of Ginkgo's GinkgoT(), that Require uses.

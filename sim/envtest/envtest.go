@@ -10,9 +10,11 @@
 package envtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -45,6 +47,9 @@ func New(options Options) (backend.Backend, error) {
 			return nil, err
 		}
 	}
+	if err := cmp.Or(refuseStandIn(options.APIServer), refuseStandIn(options.Etcd)); err != nil {
+		return nil, err
+	}
 	p := &pool{options: options, open: map[*cluster]struct{}{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p, nil
@@ -69,6 +74,9 @@ func (*pool) Name() string { return "envtest" }
 func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
 	if err := options.Server.Check(); err != nil {
 		return nil, err
+	}
+	if modes := options.Server.Modes(); !slices.Contains(modes, backend.RBAC) || slices.Contains(modes, backend.AlwaysAllow) {
+		return nil, errors.New("the envtest backend needs the authorization mode RBAC, without AlwaysAllow: it asks for the server's health with no credentials")
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -156,7 +156,7 @@ var _ = Describe("clusters", func() {
 		Expect(io.ReadAll(response.Body)).To(And(ContainSubstring("ADDED"), Not(ContainSubstring("DELETED"))))
 	}, SpecTimeout(time.Minute))
 
-	It("ignore credentials, at an address where nothing can listen", func(ctx SpecContext) {
+	It("ignore a token that is no JWT, at an address where nothing can listen", func(ctx SpecContext) {
 		cluster := startMemory()
 		Expect(cluster.Config().Host).To(Equal("http://127.0.0.1:0"))
 		callerOf(cluster).expect(ctx, step{Send: "GET $core", Headers: map[string]string{"Authorization": "Bearer anything"}, Status: 200, Lacks: "not modelled"})
@@ -178,16 +178,9 @@ var _ = Describe("what is not modelled", func() {
 		Entry(nil, "GET $core/pods/web/proxy/index.html"),
 		Entry(nil, "GET $core/services/kubernetes/proxy/"),
 		Entry(nil, "GET /api/v1/nodes/one/proxy/stats"),
-		Entry(nil, "POST /apis/authentication.k8s.io/v1/tokenreviews"),
 		Entry(nil, "GET /metrics"),
 		Entry(nil, "GET /openid/v1/jwks"),
 	)
-
-	It("includes authentication, which a client that sends an account's token is warned about", func(ctx SpecContext) {
-		c.expect(ctx, step{Send: "POST $core/serviceaccounts", Body: manifest(`{metadata: {name: robot}}`), Status: 201})
-		issued := decode[struct{ Status struct{ Token string } }](c.expect(ctx, step{Send: "POST $core/serviceaccounts/robot/token", Body: object{}}))
-		c.expect(ctx, step{Send: "GET $core", Headers: map[string]string{"Authorization": "Bearer " + issued.Status.Token}, Status: 200, Has: "ran as the administrator"})
-	})
 
 	It("includes the other components' health", func(ctx SpecContext) {
 		c.expect(ctx, step{Send: "GET /api/v1/componentstatuses/scheduler", Status: 200, Has: "not modelled", Lacks: `"True"`})

@@ -10,6 +10,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"maps"
 	"sync"
@@ -18,18 +19,37 @@ import (
 
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/memory/internal/admit"
+	"github.com/applysim/applysim/sim/memory/internal/authn"
+	"github.com/applysim/applysim/sim/memory/internal/inprocess"
+	"github.com/applysim/applysim/sim/memory/internal/registry"
 	"github.com/applysim/applysim/sim/memory/internal/server"
 )
 
 // New returns the memory backend. It builds nothing until a request needs it.
-func New() backend.Backend {
-	return &memoryBackend{open: map[*cluster]struct{}{}}
+func New() backend.Backend { return NewWith(Authentication{}) }
+
+// Authentication says whom a cluster knows, beside its ServiceAccounts.
+type Authentication = authn.Config
+
+// NewWith is New for clusters that other processes reach. See [Over].
+func NewWith(authentication Authentication) backend.Backend {
+	return &memoryBackend{authentication: authentication, open: map[*cluster]struct{}{}}
+}
+
+// Over is for passing on a request that came over a connection. Sent with the returned context, it is
+// not the administrator's: the cluster authenticates it by the connection's certificate and its own headers.
+func Over(ctx context.Context, connection tls.ConnectionState) context.Context {
+	return inprocess.Over(ctx, &connection)
 }
 
 // Check refuses the settings with which a cluster would not start.
-func Check(server backend.Server) error { return cmp.Or(server.Check(), admit.Check(server)) }
+func Check(server backend.Server) error {
+	return cmp.Or(server.Check(), admit.Check(server), registry.Check(server))
+}
 
 type memoryBackend struct {
+	authentication Authentication
+
 	mu   sync.Mutex
 	open map[*cluster]struct{} // nil once closed
 }
@@ -40,12 +60,15 @@ func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (bac
 	if err := cmp.Or(ctx.Err(), Check(options.Server)); err != nil {
 		return nil, err
 	}
+	if err := registry.Adopt(options.Server); err != nil {
+		return nil, err
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.open == nil {
 		return nil, errors.New("the memory backend is closed")
 	}
-	c := &cluster{backend: b, server: server.New(options)}
+	c := &cluster{backend: b, server: server.New(options, b.authentication)}
 	b.open[c] = struct{}{}
 	return c, nil
 }

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/internal/certificate"
+	"github.com/applysim/applysim/sim/internal/proxy"
 )
 
 // A Server forwards requests from a loopback port to a cluster.
@@ -51,11 +52,7 @@ func Start(config *rest.Config) (*Server, error) {
 	if config == nil {
 		return nil, errors.New("serve: no configuration was given")
 	}
-	target, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return nil, fmt.Errorf("serve: %w", err)
-	}
-	upstream, err := rest.TransportFor(config)
+	forward, err := proxy.To(config)
 	if err != nil {
 		return nil, fmt.Errorf("serve: %w", err)
 	}
@@ -71,7 +68,7 @@ func Start(config *rest.Config) (*Server, error) {
 		url:         "https://" + listener.Addr().String(),
 		token:       tokenPrefix + rand.Text(),
 		certificate: certificatePEM,
-		proxy:       newProxy(target, upstream),
+		proxy:       forward,
 		served:      make(chan error, 1),
 	}
 	if s.kubeconfig, err = s.KubeconfigIn(""); err != nil {
@@ -121,7 +118,7 @@ func (s *Server) Close() error {
 
 func (s *Server) handle(w http.ResponseWriter, request *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(request.Header.Get("Authorization")), []byte("Bearer "+s.token)) != 1 {
-		writeStatus(w, apierrors.NewUnauthorized("Unauthorized").Status())
+		proxy.WriteStatus(w, apierrors.NewUnauthorized("Unauthorized").Status())
 		return
 	}
 	s.mu.Lock()
@@ -132,5 +129,7 @@ func (s *Server) handle(w http.ResponseWriter, request *http.Request) {
 	s.requests.Add(1)
 	s.mu.Unlock()
 	defer s.requests.Done()
+	// The token is ours, and would displace the cluster's own credentials.
+	request.Header.Del("Authorization")
 	s.proxy.ServeHTTP(w, request)
 }

@@ -40,7 +40,7 @@ func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *
 	if options, err = completed(options); err != nil {
 		return nil, err
 	}
-	cluster, err := builtin.Start(ctx, backend.Options{})
+	cluster, err := builtin.Start(ctx, backend.Options{Server: options.Cluster.Server(true)})
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
 	"k8s.io/apiserver/pkg/admission/plugin/policy/validating"
 	"k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules"
+	"k8s.io/apiserver/pkg/features"
+	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/kubernetes/pkg/kubeapiserver/admission/exclusion"
 )
 
@@ -63,7 +65,7 @@ func (p policies) matcher() *matching.Matcher {
 func (p *mutatingPolicies) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
 	informers := p.cluster.Informers().Admissionregistration().V1()
 	bindings, err := informers.MutatingAdmissionPolicyBindings().Lister().List(labels.Everything())
-	if err != nil || len(bindings) == 0 || exempt(a) {
+	if err != nil || len(bindings) == 0 || exempt(a) || !feature.DefaultFeatureGate.Enabled(features.MutatingAdmissionPolicy) {
 		return err
 	}
 	all, err := informers.MutatingAdmissionPolicies().Lister().List(labels.Everything())

@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,9 +72,22 @@ func (v Version) Has(resource string) bool {
 	return slices.ContainsFunc(v.Resources, func(r metav1.APIResource) bool { return r.Name == resource })
 }
 
-// Versions lists the built-in group versions, most preferred first. Callers
-// share the result and must not change it.
-var Versions = sync.OnceValue(func() []Version {
+// Versions lists the built-in group versions that this process serves, most
+// preferred first. Callers share the result and must not change it.
+func Versions() []Version {
+	if other := served.Load(); other != nil {
+		return *other
+	}
+	return Recorded()
+}
+
+var served atomic.Pointer[[]Version]
+
+// Serve replaces the recorded versions, for a process whose settings are not the default. It must come before any request.
+func Serve(versions []Version) { served.Store(&versions) }
+
+// Recorded is Versions under kube-apiserver's default settings.
+var Recorded = sync.OnceValue(func() []Version {
 	lines, err := data.ReadFile("data/discovery.jsonl")
 	utilruntime.Must(err)
 	var versions []Version

@@ -3,6 +3,7 @@ package inprocess
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -113,6 +114,13 @@ func closeBody(request *http.Request) {
 	}
 }
 
+type connectionKey struct{}
+
+// Over has handlers see a request that is sent with the returned context as one that came over a connection.
+func Over(ctx context.Context, connection *tls.ConnectionState) context.Context {
+	return context.WithValue(ctx, connectionKey{}, connection)
+}
+
 // asReceived is the request as a server would have parsed it.
 func asReceived(ctx context.Context, sent *http.Request, target *url.URL) *http.Request {
 	received := (&http.Request{
@@ -120,6 +128,7 @@ func asReceived(ctx context.Context, sent *http.Request, target *url.URL) *http.
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, RemoteAddr: "127.0.0.1:0",
 		Header: http.Header{}, Body: sent.Body, ContentLength: sent.ContentLength,
 	}).WithContext(ctx)
+	received.TLS, _ = sent.Context().Value(connectionKey{}).(*tls.ConnectionState)
 	for name, values := range sent.Header {
 		for _, value := range values {
 			received.Header.Add(name, value)

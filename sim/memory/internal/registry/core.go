@@ -2,17 +2,12 @@ package registry
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"errors"
 	"maps"
-	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/authentication/authenticator"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/registry/rest"
 	serverstorage "k8s.io/apiserver/pkg/server/storage"
@@ -28,21 +23,21 @@ import (
 	templatestore "k8s.io/kubernetes/pkg/registry/core/podtemplate/storage"
 	controllerstore "k8s.io/kubernetes/pkg/registry/core/replicationcontroller/storage"
 	corerest "k8s.io/kubernetes/pkg/registry/core/rest"
-	accountstore "k8s.io/kubernetes/pkg/registry/core/serviceaccount/storage"
-	"k8s.io/kubernetes/pkg/serviceaccount"
 )
 
 type storageMap = map[string]rest.Storage
 
 // coreGroup assembles the core group by hand, because upstream's provider
 // starts allocators that dial etcd.
-func coreGroup(enabled serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (groupInfo, error) {
-	info, err := (&corerest.GenericConfig{EventTTL: eventTTL}).NewRESTStorage(enabled, options)
+func coreGroup(_ serverstorage.APIResourceConfigSource, options generic.RESTOptionsGetter) (groupInfo, error) {
+	whole := serverstorage.NewResourceConfig() // The parts need each other. What is not enabled is dropped afterwards.
+	whole.EnableVersions(corev1.SchemeGroupVersion)
+	info, err := (&corerest.GenericConfig{EventTTL: eventTTL}).NewRESTStorage(whole, options)
 	if err != nil {
 		return info, err
 	}
 	all := info.VersionedResourcesStorageMap["v1"]
-	for _, add := range []func(storageMap, generic.RESTOptionsGetter) error{addPlainResources, addPodsAndNodes, addServices, addAccounts} {
+	for _, add := range []func(storageMap, generic.RESTOptionsGetter) error{addPlainResources, addPodsAndNodes, addServices, addTokens} {
 		if err := add(all, options); err != nil {
 			return info, err
 		}
@@ -108,39 +103,4 @@ func (tenantEviction) Create(ctx context.Context, name string, eviction runtime.
 		return nil, err
 	}
 	return own.Create(ctx, name, eviction, validate, options)
-}
-
-// addAccounts replaces the generic ServiceAccount storage with one that issues
-// tokens. Their key lives and dies with the process, and nothing accepts them.
-func addAccounts(all storageMap, options generic.RESTOptionsGetter) error {
-	const issuer = "https://" + Host + "/"
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return err
-	}
-	tokens, err := serviceaccount.JWTTokenGenerator(issuer, key)
-	if err != nil {
-		return err
-	}
-	accounts, err := accountstore.NewREST(options, tokens, authenticator.Audiences{issuer}, Authorizer, 0,
-		all["pods"].(rest.Getter), all["secrets"].(rest.Getter), all["nodes"].(rest.Getter),
-		validatingWebhooks{}, mutatingWebhooks{}, true, serviceaccount.ExpirationExtensionSeconds*time.Second)
-	if err != nil {
-		return err
-	}
-	all["serviceaccounts"], all["serviceaccounts/token"] = accounts, accounts.Token
-	return nil
-}
-
-type (
-	validatingWebhooks struct{}
-	mutatingWebhooks   struct{}
-)
-
-func (validatingWebhooks) Get(ctx context.Context, name string, options metav1.GetOptions) (*admissionregistrationv1.ValidatingWebhookConfiguration, error) {
-	return tenantOf(ctx).Client().AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, name, options)
-}
-
-func (mutatingWebhooks) Get(ctx context.Context, name string, options metav1.GetOptions) (*admissionregistrationv1.MutatingWebhookConfiguration, error) {
-	return tenantOf(ctx).Client().AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, name, options)
 }

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,8 +26,8 @@ import (
 	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
 	apiservicerest "k8s.io/kube-aggregator/pkg/registry/apiservice/rest"
 	admissionregistrationrest "k8s.io/kubernetes/pkg/registry/admissionregistration/rest"
+	internalrest "k8s.io/kubernetes/pkg/registry/apiserverinternal/rest"
 	appsrest "k8s.io/kubernetes/pkg/registry/apps/rest"
-	authenticationrest "k8s.io/kubernetes/pkg/registry/authentication/rest"
 	authorizationrest "k8s.io/kubernetes/pkg/registry/authorization/rest"
 	autoscalingrest "k8s.io/kubernetes/pkg/registry/autoscaling/rest"
 	jobstore "k8s.io/kubernetes/pkg/registry/batch/job/storage"
@@ -36,6 +37,7 @@ import (
 	discoveryrest "k8s.io/kubernetes/pkg/registry/discovery/rest"
 	eventsrest "k8s.io/kubernetes/pkg/registry/events/rest"
 	flowcontrolrest "k8s.io/kubernetes/pkg/registry/flowcontrol/rest"
+	lifecyclerest "k8s.io/kubernetes/pkg/registry/lifecycle/rest"
 	networkingrest "k8s.io/kubernetes/pkg/registry/networking/rest"
 	noderest "k8s.io/kubernetes/pkg/registry/node/rest"
 	policyrest "k8s.io/kubernetes/pkg/registry/policy/rest"
@@ -54,33 +56,38 @@ const eventTTL = time.Hour
 
 type (
 	groupInfo = genericserver.APIGroupInfo
-	provider  func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error)
+	provider  struct {
+		group string
+		build func(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error)
+	}
 )
 
-// providers has an entry for every group in the baseline.
-var providers = map[string]provider{
-	"":                             coreGroup,
-	"admissionregistration.k8s.io": admissionregistrationrest.RESTStorageProvider{Authorizer: Authorizer, DiscoveryClient: builtInDiscovery{}}.NewRESTStorage,
-	"apiextensions.k8s.io":         extensionsGroup,
-	"apiregistration.k8s.io":       registrationGroup,
-	"apps":                         appsrest.StorageProvider{}.NewRESTStorage,
-	"authentication.k8s.io":        authenticationrest.RESTStorageProvider{}.NewRESTStorage,
-	"authorization.k8s.io":         authorizationrest.RESTStorageProvider{Authorizer: Authorizer, RuleResolver: tenantRules{}}.NewRESTStorage,
-	"autoscaling":                  autoscalingrest.RESTStorageProvider{}.NewRESTStorage,
-	"batch":                        batchGroup,
-	"certificates.k8s.io":          certificatesrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage,
-	"coordination.k8s.io":          coordinationrest.RESTStorageProvider{}.NewRESTStorage,
-	"discovery.k8s.io":             discoveryrest.StorageProvider{}.NewRESTStorage,
-	"events.k8s.io":                eventsrest.RESTStorageProvider{TTL: eventTTL}.NewRESTStorage,
-	"flowcontrol.apiserver.k8s.io": flowcontrolrest.RESTStorageProvider{}.NewRESTStorage,
-	"networking.k8s.io":            networkingrest.RESTStorageProvider{}.NewRESTStorage,
-	"node.k8s.io":                  noderest.RESTStorageProvider{}.NewRESTStorage,
-	"policy":                       policyrest.RESTStorageProvider{}.NewRESTStorage,
-	"rbac.authorization.k8s.io":    rbacrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage,
-	"resource.k8s.io":              resourceGroup,
-	"scheduling.k8s.io":            schedulingrest.RESTStorageProvider{}.NewRESTStorage,
-	"storage.k8s.io":               storagerest.RESTStorageProvider{}.NewRESTStorage,
-	"storagemigration.k8s.io":      migrationrest.RESTStorageProvider{}.NewRESTStorage,
+// providers has every built-in group, in the order of discovery.
+var providers = []provider{
+	{"", coreGroup},
+	{"apiregistration.k8s.io", registrationGroup},
+	{"apps", appsrest.StorageProvider{}.NewRESTStorage},
+	{"events.k8s.io", eventsrest.RESTStorageProvider{TTL: eventTTL}.NewRESTStorage},
+	{"authentication.k8s.io", authenticationGroup},
+	{"authorization.k8s.io", authorizationrest.RESTStorageProvider{Authorizer: Authorizer, RuleResolver: tenantRules{}}.NewRESTStorage},
+	{"autoscaling", autoscalingrest.RESTStorageProvider{}.NewRESTStorage},
+	{"batch", batchGroup},
+	{"certificates.k8s.io", certificatesrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage},
+	{"networking.k8s.io", networkingrest.RESTStorageProvider{}.NewRESTStorage},
+	{"policy", policyrest.RESTStorageProvider{}.NewRESTStorage},
+	{"rbac.authorization.k8s.io", rbacrest.RESTStorageProvider{Authorizer: Authorizer}.NewRESTStorage},
+	{"storage.k8s.io", storagerest.RESTStorageProvider{}.NewRESTStorage},
+	{"admissionregistration.k8s.io", admissionregistrationrest.RESTStorageProvider{Authorizer: Authorizer, DiscoveryClient: builtInDiscovery{}}.NewRESTStorage},
+	{"apiextensions.k8s.io", extensionsGroup},
+	{"scheduling.k8s.io", schedulingrest.RESTStorageProvider{}.NewRESTStorage},
+	{"coordination.k8s.io", coordinationrest.RESTStorageProvider{}.NewRESTStorage},
+	{"node.k8s.io", noderest.RESTStorageProvider{}.NewRESTStorage},
+	{"discovery.k8s.io", discoveryrest.StorageProvider{}.NewRESTStorage},
+	{"resource.k8s.io", resourceGroup},
+	{"flowcontrol.apiserver.k8s.io", flowcontrolrest.RESTStorageProvider{}.NewRESTStorage},
+	{"internal.apiserver.k8s.io", internalrest.StorageProvider{}.NewRESTStorage},
+	{"storagemigration.k8s.io", migrationrest.RESTStorageProvider{}.NewRESTStorage},
+	{"lifecycle.k8s.io", lifecyclerest.RESTStorageProvider{}.NewRESTStorage},
 }
 
 // A memo computes each key's value once, without making other keys wait.
@@ -98,11 +105,18 @@ var groups memo[string, groupInfo]
 
 func groupStorage(group string) (groupInfo, error) {
 	return groups.get(group, func() (groupInfo, error) {
-		provide, ok := providers[group]
-		if !ok {
+		found := slices.IndexFunc(providers, func(p provider) bool { return p.group == group })
+		if found < 0 {
 			return groupInfo{}, fmt.Errorf("no storage for API group %q", group)
 		}
-		return provide(EnabledVersions(), builtInOptions())
+		if !EnabledVersions().AnyResourceForGroupEnabled(group) {
+			return groupInfo{}, nil
+		}
+		info, err := providers[found].build(EnabledVersions(), builtInOptions())
+		if err != nil {
+			return info, err
+		}
+		return info, dropUnserved(group, info)
 	})
 }
 
@@ -112,7 +126,10 @@ func batchGroup(enabled serverstorage.APIResourceConfigSource, options generic.R
 	if err != nil {
 		return info, err
 	}
-	jobs := info.VersionedResourcesStorageMap["v1"]["jobs"].(*jobstore.REST)
+	jobs, served := info.VersionedResourcesStorageMap["v1"]["jobs"].(*jobstore.REST)
+	if !served {
+		return info, nil
+	}
 	jobs.BeginCreate = func(ctx context.Context, job runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
 		return func(context.Context, bool) {}, meta.NewAccessor().SetUID(job, tenantOf(ctx).UID(ctx))
 	}

@@ -85,16 +85,9 @@ func apiVersions(group string, wanted func(resource string) bool) ([]*endpoints.
 	if err != nil {
 		return nil, err
 	}
-	root := genericserver.APIGroupPrefix
-	if group == "" {
-		root = genericserver.DefaultLegacyAPIPrefix
-	}
 	servedIn := map[string][]string{}
 	var versions []*endpoints.APIGroupVersion
-	for _, version := range baseline.Versions() {
-		if version.Group != group {
-			continue
-		}
+	for _, version := range versionsOf(group, info) {
 		storage := storageMap{}
 		for name, resource := range info.VersionedResourcesStorageMap[version.Version] {
 			if wanted(name) {
@@ -106,7 +99,7 @@ func apiVersions(group string, wanted func(resource string) bool) ([]*endpoints.
 			continue
 		}
 		versions = append(versions, &endpoints.APIGroupVersion{
-			Root: root, GroupVersion: version.GroupVersion, Storage: storage, AllServedVersionsByResource: servedIn,
+			Root: rootOf(group), GroupVersion: version, Storage: storage, AllServedVersionsByResource: servedIn,
 			MetaGroupVersion: info.MetaGroupVersion, OptionsExternalVersion: info.OptionsExternalVersion,
 			ParameterCodec: info.ParameterCodec, Serializer: info.NegotiatedSerializer,
 			Creater: info.Scheme, Convertor: info.Scheme, ConvertabilityChecker: info.Scheme, Defaulter: info.Scheme, Typer: info.Scheme,

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -39,6 +40,7 @@ var listed = map[schema.GroupResource]runtime.Object{
 	corev1.Resource("resourcequotas"):         &corev1.ResourceQuota{},
 	corev1.Resource("persistentvolumeclaims"): &corev1.PersistentVolumeClaim{},
 	corev1.Resource("persistentvolumes"):      &corev1.PersistentVolume{},
+	corev1.Resource("secrets"):                &corev1.Secret{},
 	corev1.Resource("services"):               &corev1.Service{},
 	corev1.Resource("serviceaccounts"):        &corev1.ServiceAccount{},
 	networkingv1.Resource("ingressclasses"):   &networkingv1.IngressClass{},
@@ -51,9 +53,13 @@ var listed = map[schema.GroupResource]runtime.Object{
 	rbacv1.Resource("roles"):                  &rbacv1.Role{},
 	resourcev1.Resource("deviceclasses"):      &resourcev1.DeviceClass{},
 	resourcev1.Resource("resourceclaims"):     &resourcev1.ResourceClaim{},
+	resourcev1.Resource("resourceslices"):     &resourcev1.ResourceSlice{},
 	schedulingv1.Resource("priorityclasses"):  &schedulingv1.PriorityClass{},
 	storagev1.Resource("csidrivers"):          &storagev1.CSIDriver{},
 	storagev1.Resource("storageclasses"):      &storagev1.StorageClass{},
+	storagev1.Resource("volumeattachments"):   &storagev1.VolumeAttachment{},
+
+	certificatesv1.Resource("podcertificaterequests"): &certificatesv1.PodCertificateRequest{},
 }
 
 // Informers is a factory that is never started: its informers read a DB.

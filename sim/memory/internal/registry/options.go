@@ -18,21 +18,11 @@ import (
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
 	"k8s.io/kubernetes/pkg/kubeapiserver"
 
-	"github.com/applysim/applysim/sim/memory/internal/baseline"
 	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
 // EffectiveVersion is the release of the linked Kubernetes code.
 var EffectiveVersion = sync.OnceValue(compatibility.DefaultBuildEffectiveVersion)
-
-// EnabledVersions are the group versions that kube-apiserver serves by default.
-var EnabledVersions = sync.OnceValue(func() *serverstorage.ResourceConfig {
-	config := serverstorage.NewResourceConfig()
-	for _, version := range baseline.Versions() {
-		config.EnableVersions(version.GroupVersion)
-	}
-	return config
-})
 
 // storageFactory knows each built-in resource's prefix and stored version.
 var storageFactory = sync.OnceValue(func() *serverstorage.DefaultStorageFactory {

@@ -17,12 +17,14 @@ import (
 	podstore "k8s.io/kubernetes/pkg/registry/core/pod/storage"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/memory/internal/authn"
 )
 
 // A Cluster is what the shared handlers need from the cluster being served.
 type Cluster interface {
 	Settings() backend.Server
 	Admission() (Admitter, error)
+	Authority() (*authn.Authority, error)
 	Authorizer() authorizer.Authorizer
 	RuleResolver() authorizer.RuleResolver
 	Informers() Informers

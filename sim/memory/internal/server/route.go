@@ -18,11 +18,11 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/registry"
 )
 
-// notModelled are the built-in resources that need a kubelet, a network or an
-// authenticator. Discovery lists them, as the real server's does.
+// notModelled are the built-in resources that need a kubelet or a network.
+// Discovery lists them, as the real server's does.
 var notModelled = map[string]bool{
 	"pods/attach": true, "pods/exec": true, "pods/log": true, "pods/portforward": true, "pods/proxy": true,
-	"nodes/proxy": true, "services/proxy": true, "tokenreviews": true,
+	"nodes/proxy": true, "services/proxy": true,
 }
 
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {

@@ -18,12 +18,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
-	"k8s.io/kubernetes/plugin/pkg/auth/authorizer/rbac"
 	"k8s.io/utils/clock"
 
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/webhook"
 	"github.com/applysim/applysim/sim/memory/internal/admit"
+	"github.com/applysim/applysim/sim/memory/internal/authn"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 	"github.com/applysim/applysim/sim/memory/internal/crd"
 	"github.com/applysim/applysim/sim/memory/internal/inprocess"
@@ -46,15 +46,16 @@ type Server struct {
 	apiServices     apiServices
 	lastView        atomic.Pointer[view]
 
-	informers func() registry.Informers
-	client    func() kubernetes.Interface
-	dynamic   func() dynamic.Interface
-	rbac      func() *rbac.RBACAuthorizer
-	admission func() (registry.Admitter, error)
+	informers     func() registry.Informers
+	client        func() kubernetes.Interface
+	dynamic       func() dynamic.Interface
+	authority     func() (*authn.Authority, error)
+	authorization func() authorization
+	admission     func() (registry.Admitter, error)
 }
 
 // New returns a new cluster's server.
-func New(options backend.Options) *Server {
+func New(options backend.Options, authentication authn.Config) *Server {
 	virtual := options.Clock
 	s := &Server{settings: options.Server, clock: virtual, stamper: admit.NewStamper(virtual)}
 	if virtual == nil {
@@ -79,7 +80,10 @@ func New(options backend.Options) *Server {
 	s.informers = sync.OnceValue(func() registry.Informers { return registry.NewInformers(s.db) })
 	s.client = sync.OnceValue(func() kubernetes.Interface { return kubernetes.NewForConfigOrDie(loopback) })
 	s.dynamic = sync.OnceValue(func() dynamic.Interface { return dynamic.NewForConfigOrDie(loopback) })
-	s.rbac = sync.OnceValue(func() *rbac.RBACAuthorizer { return newRBAC(s.informers()) })
+	s.authority = sync.OnceValues(func() (*authn.Authority, error) {
+		return authentication.New("https://"+registry.Host+"/", s.client(), s.informers())
+	})
+	s.authorization = sync.OnceValue(func() authorization { return newAuthorization(s.settings.Modes(), s.informers()) })
 	s.admission = sync.OnceValues(func() (registry.Admitter, error) { return admit.New(s, s.stamper) })
 	return s
 }
@@ -105,11 +109,14 @@ func (s *Server) Settings() backend.Server { return s.settings }
 // Admission implements registry.Cluster.
 func (s *Server) Admission() (registry.Admitter, error) { return s.admission() }
 
+// Authority implements registry.Cluster.
+func (s *Server) Authority() (*authn.Authority, error) { return s.authority() }
+
 // Authorizer implements registry.Cluster.
 func (s *Server) Authorizer() authorizer.Authorizer { return authorizer.AuthorizerFunc(s.authorize) }
 
 // RuleResolver implements registry.Cluster.
-func (s *Server) RuleResolver() authorizer.RuleResolver { return s.rbac() }
+func (s *Server) RuleResolver() authorizer.RuleResolver { return s.authorization() }
 
 // Informers implements registry.Cluster.
 func (s *Server) Informers() registry.Informers { return s.informers() }

@@ -1,4 +1,5 @@
-package serve
+// Package proxy passes the requests of other processes on to a cluster.
+package proxy
 
 import (
 	"encoding/json"
@@ -6,19 +7,26 @@ import (
 	"log"
 	"net/http"
 	"net/http/httputil"
-	"net/url"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 )
 
-func newProxy(target *url.URL, upstream http.RoundTripper) http.Handler {
+// To sends each request through config's own transport, wrappers included.
+func To(config *rest.Config) (http.Handler, error) {
+	target, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	upstream, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
 	return &httputil.ReverseProxy{
 		Transport: upstream,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.RequestURI = ""
-			// The token is ours, and would displace the cluster's own credentials.
-			r.Out.Header.Del("Authorization")
 			// Wrappers of the transport expect replies that they can read.
 			r.Out.Header.Del("Accept-Encoding")
 		},
@@ -26,16 +34,17 @@ func newProxy(target *url.URL, upstream http.RoundTripper) http.Handler {
 		FlushInterval: -1,
 		ErrorLog:      log.New(io.Discard, "", 0),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			writeStatus(w, metav1.Status{
+			WriteStatus(w, metav1.Status{
 				Status:  metav1.StatusFailure,
 				Code:    http.StatusBadGateway,
 				Message: "no reply from the cluster: " + err.Error(),
 			})
 		},
-	}
+	}, nil
 }
 
-func writeStatus(w http.ResponseWriter, status metav1.Status) {
+// WriteStatus answers as an API server does.
+func WriteStatus(w http.ResponseWriter, status metav1.Status) {
 	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(int(status.Code))
