@@ -79,7 +79,7 @@ func (d document) checkHeader(what, listKey string, version int) error {
 		return d.errorAt(0, fmt.Errorf(`this is not a %s: it has no "version"`, what))
 	case found != fmt.Sprint(version):
 		return d.errorAtKey("version", fmt.Errorf("the version is %s, and this applysim reads a %s of version %d", excerpt(found, 0, 20), what, version))
-	case header[listKey] == nil && header["changes"] != nil:
+	case header[listKey] == nil && header["changes"] != nil && listKey != "tolerated":
 		return d.errorAt(0, fmt.Errorf("this is the report of an upgrade, not a run's %s", what))
 	case header[listKey] == nil:
 		return d.errorAt(0, fmt.Errorf("this is not a %s: it has no %q", what, listKey))

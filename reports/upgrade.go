@@ -1,9 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 )
 
 // An Upgrade is what would happen if one set of manifests were applied over
@@ -15,10 +16,16 @@ type Upgrade struct {
 	// Old and New say where the manifests came from.
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`
+	// OldChart and NewChart are a chart's name and version, and Helm the version of the program that ran it.
+	OldChart string `json:"oldChart,omitempty"`
+	NewChart string `json:"newChart,omitempty"`
+	Helm     string `json:"helm,omitempty"`
+	// FieldManager is empty for kubectl's own.
+	FieldManager string `json:"fieldManager,omitempty"`
 	// FromStrategy installed Old, and Strategy applied New.
 	FromStrategy string `json:"fromStrategy"`
 	Strategy     string `json:"strategy"`
-	// Strict has every note fail the check, unless its kind is in Allow.
+	// Strict has every warning fail the check. Allow has the kinds of note that pass in any case.
 	Strict      bool       `json:"strict,omitempty"`
 	Allow       []NoteKind `json:"allow,omitempty"`
 	WallSeconds float64    `json:"wallSeconds"`
@@ -26,6 +33,8 @@ type Upgrade struct {
 	Changes []UpgradeChange `json:"changes"`
 	// NotInstalled are the objects of Old that the server refused, so that no change to them was tried.
 	NotInstalled []UpgradeChange `json:"notInstalled"`
+	// Failures are what fails the deploy though the server refuses no manifest.
+	Failures []Note `json:"failures"`
 	// Warnings are about what succeeds and still hurts.
 	Warnings []Note `json:"warnings"`
 	// Unchecked is what a real cluster might answer differently.
@@ -44,6 +53,8 @@ type UpgradeChange struct {
 	APIVersion string   `json:"apiVersion"`
 	File       string   `json:"file,omitempty"`
 	Line       int      `json:"line,omitempty"`
+	// Template is the file of a chart that the manifest was rendered from.
+	Template string `json:"template,omitempty"`
 	// Unchecked marks a failure for want of a definition, which a real cluster may have.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Changed are the values, at or below Fields, that the failure is about.
@@ -51,26 +62,57 @@ type UpgradeChange struct {
 	Conflicts []Conflict    `json:"conflicts,omitempty"`
 	Message   string        `json:"message,omitempty"`
 	Remedy    string        `json:"remedy,omitempty"`
+	// Diff is what changes in the stored object, without defaults.
+	Diff []Hunk `json:"diff,omitempty"`
+	// Known marks a failure that the baseline lists.
+	Known bool `json:"known,omitempty"`
 }
 
-// A Note is a warning, or something that was not checked.
+// A Hunk is a part of a diff.
+type Hunk struct {
+	// Path is that of the map, list or text which the lines are in. It is empty for the object itself.
+	Path string `json:"path"`
+	// Lines are YAML, each after a minus, a plus or a space.
+	Lines []string `json:"lines"`
+}
+
+// A Note is a failure, a warning, or something that was not checked.
 type Note struct {
-	Kind    NoteKind      `json:"kind"`
-	Object  string        `json:"object,omitempty"`
-	Message string        `json:"message"`
-	Changed []FieldChange `json:"changed,omitempty"`
+	Kind     NoteKind      `json:"kind"`
+	Object   string        `json:"object,omitempty"`
+	File     string        `json:"file,omitempty"`
+	Line     int           `json:"line,omitempty"`
+	Template string        `json:"template,omitempty"`
+	Message  string        `json:"message"`
+	Changed  []FieldChange `json:"changed,omitempty"`
+	Remedy   string        `json:"remedy,omitempty"`
+	// VersionOnly marks a restart that comes from nothing but a version label.
+	VersionOnly bool `json:"versionOnly,omitempty"`
+	// Known marks a note that the baseline lists.
+	Known bool `json:"known,omitempty"`
 }
 
 // A NoteKind says what a note is about.
 type NoteKind string
 
-// The kinds of warning, then those of what was not checked. docs/upgrade.md explains each.
+// The kinds of failure, of warning, and of what was not checked. docs/upgrade.md explains each.
 const (
+	NoteHelmFails   NoteKind = "helm-fails"
+	NotePodsRefused NoteKind = "pods-refused"
+	NoteCannotStart NoteKind = "cannot-start"
+
 	NoteNotStored     NoteKind = "not-stored"
+	NoteDataLoss      NoteKind = "data-loss"
 	NoteStuck         NoteKind = "stuck"
 	NoteReplicas      NoteKind = "replicas"
 	NoteRestart       NoteKind = "restart"
-	NoteDataLoss      NoteKind = "data-loss"
+	NoteNotReady      NoteKind = "not-ready"
+	NoteStillNamed    NoteKind = "still-named"
+	NoteMissing       NoteKind = "missing"
+	NoteCRDVersion    NoteKind = "crd-version"
+	NoteCRDField      NoteKind = "crd-field"
+	NoteCRDsFolder    NoteKind = "crds-folder"
+	NoteRepeated      NoteKind = "repeated"
 	NoteDeprecated    NoteKind = "deprecated"
 	NoteServerWarning NoteKind = "server-warning"
 
@@ -78,16 +120,23 @@ const (
 	NoteNoDefinition   NoteKind = "no-crd"
 	NoteWebhook        NoteKind = "webhook"
 	NoteAPIService     NoteKind = "api-service"
+	NoteNotRendered    NoteKind = "not-rendered"
+	NoteEncrypted      NoteKind = "encrypted"
+	NoteNeedsHelm      NoteKind = "needs-helm"
+	NoteValuesSchema   NoteKind = "values-schema"
+	NoteDefaultClass   NoteKind = "default-class"
 	NoteNoOwners       NoteKind = "no-owners"
 	NoteOtherNamespace NoteKind = "other-namespace"
 	NoteSimulator      NoteKind = "simulator"
 )
 
-// NoteKinds lists the kinds that [Upgrade.Allow] may hold.
+// NoteKinds lists the kinds that [Upgrade.Allow] may hold, which are all but those of failure.
 func NoteKinds() []NoteKind {
 	return []NoteKind{
-		NoteNotStored, NoteStuck, NoteReplicas, NoteRestart, NoteDataLoss, NoteDeprecated, NoteServerWarning,
-		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNoOwners, NoteOtherNamespace, NoteSimulator,
+		NoteNotStored, NoteDataLoss, NoteStuck, NoteReplicas, NoteRestart, NoteNotReady, NoteStillNamed, NoteMissing,
+		NoteCRDVersion, NoteCRDField, NoteCRDsFolder, NoteRepeated, NoteDeprecated, NoteServerWarning,
+		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNotRendered, NoteEncrypted, NoteNeedsHelm,
+		NoteValuesSchema, NoteDefaultClass, NoteNoOwners, NoteOtherNamespace, NoteSimulator,
 	}
 }
 
@@ -100,44 +149,6 @@ func (u Upgrade) count(outcome string) (count int) {
 		}
 	}
 	return count
-}
-
-func (u Upgrade) failures() []UpgradeChange {
-	return slices.DeleteFunc(slices.Clone(u.Changes), func(change UpgradeChange) bool { return change.Outcome != outcomeFailed || change.Unchecked })
-}
-
-func (u Upgrade) forbids(kind NoteKind) bool { return u.Strict && !slices.Contains(u.Allow, kind) }
-
-// ExitStatus is 1 if an object fails, or a strict check has a note that it does not allow, and otherwise 0.
-func (u Upgrade) ExitStatus() int {
-	forbidden := func(note Note) bool { return u.forbids(note.Kind) }
-	if u.count(outcomeFailed) > 0 || len(u.NotInstalled) > 0 && u.forbids(NoteNotInstalled) ||
-		slices.ContainsFunc(u.Warnings, forbidden) || slices.ContainsFunc(u.Unchecked, forbidden) {
-		return 1
-	}
-	return 0
-}
-
-// verdict says PASS only of an upgrade that was checked in full.
-func (u Upgrade) verdict() (word, reason string) {
-	var warnings, gaps string
-	if len(u.Warnings) > 0 {
-		warnings = plural(len(u.Warnings), "warning")
-	}
-	if count := len(u.NotInstalled) + len(u.Unchecked); count > 0 {
-		gaps = plural(count, "thing") + " not checked"
-	}
-	switch failures := len(u.failures()); {
-	case failures > 0:
-		return "FAIL", joinPresent("; ", plural(failures, "object")+" would be refused", warnings, gaps)
-	case u.count(outcomeFailed) > 0:
-		return "INCOMPLETE", joinPresent("; ", plural(u.count(outcomeFailed), "object")+" would be refused by a cluster that lacks the CRD", warnings)
-	case u.ExitStatus() != 0:
-		return "FAIL", joinPresent("; ", "nothing is refused, but the check is strict", warnings, gaps)
-	case gaps != "":
-		return "INCOMPLETE", joinPresent("; ", "nothing that was checked is refused", warnings, gaps)
-	}
-	return "PASS", joinPresent("; ", "the upgrade applies", warnings)
 }
 
 var upgradeOutcomes = []string{"created", "configured", "unchanged", "removed", outcomeFailed}
@@ -155,7 +166,27 @@ func (u Upgrade) setting() string {
 	if u.FromStrategy != u.Strategy {
 		strategy += " after " + u.FromStrategy
 	}
+	if u.Helm != "" {
+		strategy = "Helm " + u.Helm + ", " + strategy
+	} else if u.FieldManager != "" {
+		strategy += " as " + u.FieldManager
+	}
 	return visible(fmt.Sprintf("%s on Kubernetes %s (%s)", strategy, u.Kubernetes, u.Backend))
+}
+
+// compared names the two sides: by their charts where those differ, and else by their paths.
+func (u Upgrade) compared() string {
+	old, next := cmp.Or(u.OldChart, u.Old), cmp.Or(u.NewChart, u.New)
+	name, _, _ := strings.Cut(u.OldChart, " ")
+	switch {
+	case old == "" && next == "":
+		return ""
+	case u.OldChart != "" && u.OldChart == u.NewChart:
+		return fmt.Sprintf("%s, %s to %s", old, u.Old, u.New)
+	case name != "":
+		next = strings.TrimPrefix(next, name+" ")
+	}
+	return old + " to " + next
 }
 
 // WriteUpgrade writes an upgrade in a format. Matrix is a table of all objects.
@@ -184,7 +215,9 @@ func (t Target) WriteUpgrade(u Upgrade) error {
 // writeUpgradeJSON writes no list as null.
 func writeUpgradeJSON(w io.Writer, u Upgrade) error {
 	u.Version = Version
-	u.Warnings, u.Unchecked = append([]Note{}, u.Warnings...), append([]Note{}, u.Unchecked...)
+	for _, notes := range []*[]Note{&u.Failures, &u.Warnings, &u.Unchecked} {
+		*notes = append([]Note{}, *notes...)
+	}
 	for _, changes := range []*[]UpgradeChange{&u.Changes, &u.NotInstalled} {
 		*changes = append([]UpgradeChange{}, *changes...)
 		for i, change := range *changes {

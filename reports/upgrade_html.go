@@ -3,14 +3,17 @@ package reports
 import (
 	"html/template"
 	"io"
+	"math"
+	"slices"
 )
 
 type upgradePage struct {
 	Upgrade
-	Verdict, Reason, Setting, Policy string
-	Totals                           []upgradeTotal
-	Sections                         []upgradeSection
-	Style                            template.CSS
+	Verdict, Reason, Compared, Setting, AllowFlag, Policy string
+	Totals                                                []upgradeTotal
+	Sections                                              []upgradeSection
+	Diffs                                                 []shownDiff
+	Style                                                 template.CSS
 }
 
 type upgradeTotal struct {
@@ -21,9 +24,11 @@ type upgradeTotal struct {
 func writeUpgradeHTML(w io.Writer, u Upgrade) error {
 	style := pageText("report.css") + pageText("upgrade.css")
 	p := upgradePage{
-		Upgrade: u, Setting: u.setting(), Sections: failuresFirst(u.sections()), Style: template.CSS(style),
+		Upgrade: u, Setting: u.setting(), Compared: visible(u.compared()), AllowFlag: u.allowFlag(),
+		Sections: u.sections(), Diffs: u.shownDiffs(math.MaxInt), Style: template.CSS(style),
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + sourceHash(style),
 	}
+	slices.Reverse(p.Sections)
 	p.Verdict, p.Reason = u.verdict()
 	for _, outcome := range upgradeOutcomes {
 		p.Totals = append(p.Totals, upgradeTotal{outcome, u.count(outcome)})

@@ -6,33 +6,30 @@ import (
 	"io"
 )
 
-// writeUpgradeJUnit has a test for each object. A note is a skipped test, or a failed one if the check is strict.
+// writeUpgradeJUnit has a test for each object. A finding is a failed test if it fails the check, and otherwise a skipped one.
 func writeUpgradeJUnit(w io.Writer, u Upgrade) error {
 	objects := junitSuite{junitTotals: junitTotals{Name: u.setting(), Time: junitTime(u.WallSeconds)}}
 	for _, change := range u.Changes {
 		c := junitCase{Name: visible(change.Object), Class: "upgrade", File: visible(change.File), Line: change.Line, Time: junitTime(0)}
-		if change.Outcome == outcomeFailed {
-			entry := failureEntry(change)
-			c.Failure = &junitProblem{Message: joinPresent(": ", entry.Label, entry.Message), Text: entry.text()}
+		if change.Unchecked {
+			c.Skipped = &junitProblem{Message: visible(change.Message)}
 		}
 		objects.Cases = append(objects.Cases, c)
 	}
 	notes := junitSuite{junitTotals: junitTotals{Name: "warnings, and what was not checked", Time: junitTime(0)}}
-	add := func(kind NoteKind, entry upgradeEntry) {
-		c := junitCase{Name: joinPresent(" ", entry.Object, visible(string(kind))), Class: "upgrade.notes", Time: junitTime(0)}
-		if problem := (&junitProblem{Message: entry.Message, Text: entry.text()}); u.forbids(kind) {
+	for _, each := range u.findings() {
+		var c *junitCase
+		problem := &junitProblem{Message: each.entry.Message, Text: each.entry.text()}
+		if each.change != nil {
+			c, problem.Message = &objects.Cases[*each.change], joinPresent(": ", each.entry.Label, each.entry.Message)
+		} else {
+			notes.Cases = append(notes.Cases, junitCase{Name: joinPresent(" ", each.entry.Object, visible(string(each.kind))), Class: "upgrade.notes", Time: junitTime(0)})
+			c = &notes.Cases[len(notes.Cases)-1]
+		}
+		if u.blocks(each) {
 			c.Failure = problem
 		} else {
 			c.Skipped = problem
-		}
-		notes.Cases = append(notes.Cases, c)
-	}
-	for _, change := range u.NotInstalled {
-		add(NoteNotInstalled, failureEntry(change))
-	}
-	for _, group := range [][]Note{u.Warnings, u.Unchecked} {
-		for _, note := range group {
-			add(note.Kind, noteEntry(note))
 		}
 	}
 	report := junitReport{junitTotals: junitTotals{Name: "applysim upgrade", Time: objects.Time}}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -28,7 +29,16 @@ var _ = Describe("an upgrade's report", func() {
 	}
 	webhook := func(u *Upgrade) { u.Unchecked = []Note{{Kind: NoteWebhook, Message: "not called"}} }
 	notInstalled := func(u *Upgrade) { u.NotInstalled = []UpgradeChange{{Object: "Widget/w", Outcome: "failed"}} }
-	noCRD := func(u *Upgrade) { u.Changes[0].Outcome, u.Changes[0].Unchecked = "failed", true }
+	noCRD := func(u *Upgrade) {
+		u.Changes[0].Outcome, u.Changes[0].Unchecked, u.Unchecked = "failed", true, []Note{{Kind: NoteNoDefinition, Object: u.Changes[0].Object}}
+	}
+	dataLoss := func(u *Upgrade) { u.Warnings = []Note{{Kind: NoteDataLoss, Object: "PersistentVolumeClaim/shop/data"}} }
+	notStored := func(u *Upgrade) { u.Warnings = []Note{{Kind: NoteNotStored, Object: "Service/shop/dns"}} }
+	podsRefused := func(u *Upgrade) {
+		u.Failures = []Note{{Kind: NotePodsRefused, Object: "Deployment/shop/db", Message: "exceeded quota"}}
+	}
+	allowAll := func(u *Upgrade) { u.Allow = append(NoteKinds(), NotePodsRefused, "conflict") }
+	tolerate := func(u *Upgrade) { *u = UpgradeBaselineOf(*u).Mark(*u) }
 	strict := func(u *Upgrade) { u.Strict = true }
 	allowRestart := func(u *Upgrade) { u.Allow = []NoteKind{NoteRestart} }
 	written := func(format Format, u Upgrade) string {
@@ -80,9 +90,10 @@ FAIL: 1 object would be refused; 1 warning
 			edit(&u)
 		}
 		Expect(u.ExitStatus()).To(Equal(status))
-		for _, format := range []Format{"", Markdown, Matrix} {
+		for _, format := range []Format{"", Matrix} {
 			Expect(written(format, u)).To(ContainSubstring(word + ": "))
 		}
+		Expect(written(Markdown, u)).To(HavePrefix("## applysim upgrade: " + word + "\n"))
 		Expect(written(JSON, u)).To(ContainSubstring(`"verdict": "` + word))
 		Expect(written(HTML, u)).To(ContainSubstring("<title>applysim upgrade: " + word))
 		var junit junitReport
@@ -93,13 +104,62 @@ FAIL: 1 object would be refused; 1 warning
 		Entry("a warning", "PASS", 0, warn),
 		Entry("a warning, strictly", "FAIL", 1, warn, strict),
 		Entry("a warning that is allowed", "PASS", 0, warn, strict, allowRestart),
-		Entry("a webhook", "INCOMPLETE", 0, webhook),
+		Entry("a webhook", "INCOMPLETE", 1, webhook),
+		Entry("a webhook that is allowed", "INCOMPLETE", 0, webhook, allowAll),
 		Entry("a webhook, strictly", "FAIL", 1, webhook, strict, allowRestart),
-		Entry("OLD not installed", "INCOMPLETE", 0, notInstalled),
+		Entry("OLD not installed", "INCOMPLETE", 1, notInstalled),
 		Entry("OLD not installed, strictly", "FAIL", 1, notInstalled, strict),
 		Entry("a kind with no CRD", "INCOMPLETE", 1, noCRD),
-		Entry("a failure", "FAIL", 1, fail),
+		Entry("data loss", "FAIL", 1, dataLoss),
+		Entry("data loss that is allowed", "PASS", 0, dataLoss, allowAll),
+		Entry("something not stored", "FAIL", 1, notStored),
+		Entry("refused pods, which no kind allows", "FAIL", 1, podsRefused, allowAll),
+		Entry("a failure, which no kind allows", "FAIL", 1, fail, allowAll),
+		Entry("a failure in the baseline", "TOLERATED", 0, fail, webhook, tolerate),
 	)
+
+	It("gives the flag that would accept it, where one would", func() {
+		u := clean()
+		webhook(&u)
+		dataLoss(&u)
+		for _, format := range []Format{"", Markdown, HTML} {
+			Expect(written(format, u)).To(ContainSubstring("--allow data-loss,webhook"))
+		}
+		fail(&u)
+		Expect(written("", u)).NotTo(ContainSubstring("--allow"))
+	})
+
+	DescribeTable("does not tolerate another finding than the baseline's", func(listed, change func(*Upgrade)) {
+		u := clean()
+		listed(&u)
+		path := filepath.Join(GinkgoT().TempDir(), "known.json")
+		Expect(UpgradeBaselineOf(u).Write(path)).To(Succeed())
+		baseline, err := ReadUpgradeBaseline(path)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(baseline.Mark(u).ExitStatus()).To(BeZero())
+		change(&u)
+		Expect(baseline.Mark(u).ExitStatus()).To(Equal(1))
+	},
+		Entry("a further field", fail, func(u *Upgrade) { u.Changes[2].Fields = []string{".spec.replicas", ".spec.paused"} }),
+		Entry("another class", fail, func(u *Upgrade) { u.Changes[2].Class = "invalid" }),
+		Entry("another object", dataLoss, func(u *Upgrade) { u.Warnings[0].Object += "-1" }),
+		Entry("another cause of refused pods", podsRefused, func(u *Upgrade) { u.Failures[0].Message = "violates PodSecurity" }),
+		Entry("another cause that names no field", func(u *Upgrade) { fail(u); u.Changes[2].Fields = nil }, func(u *Upgrade) { u.Changes[2].Message = "denied" }),
+	)
+
+	It("names what was compared, and says once what is the same for many objects", func() {
+		u := clean()
+		u.OldChart, u.NewChart, u.Changes = "shop 1.0.0", "shop 2.0.0", nil
+		for _, name := range []string{"Deployment/shop/a", "Deployment/shop/b", "Deployment/shop/c"} {
+			u.Changes = append(u.Changes, UpgradeChange{Object: name, Outcome: "configured", Diff: []Hunk{{".metadata.labels", []string{"+ chart: shop-2"}}}})
+			u.Warnings = append(u.Warnings, Note{Kind: NoteRestart, Object: name, VersionOnly: true})
+		}
+		for _, format := range []Format{"", Markdown, HTML} {
+			page := written(format, u)
+			Expect(page).To(ContainSubstring("shop 1.0.0 to 2.0.0"))
+			Expect([]int{strings.Count(page, "chart: shop-2"), strings.Count(page, "only a version label")}).To(HaveEach(1))
+		}
+	})
 
 	It("keeps users' text as text", func() {
 		const hostile = "<script>\x1b[2J\n```\n# x"
@@ -107,6 +167,7 @@ FAIL: 1 object would be refused; 1 warning
 		u.Old = hostile
 		u.Changes = []UpgradeChange{{
 			Object: hostile, Outcome: "failed", File: hostile, Message: hostile, Changed: []FieldChange{{hostile, hostile, hostile}}, Conflicts: []Conflict{{hostile, hostile}},
+			Template: hostile, Diff: []Hunk{{hostile, []string{hostile}}},
 		}}
 		for _, format := range []Format{"", Markdown, JUnit, HTML} {
 			Expect(written(format, u)).NotTo(Or(ContainSubstring("\x1b"), ContainSubstring("\n# x")))
@@ -120,6 +181,9 @@ FAIL: 1 object would be refused; 1 warning
 		for i := range 5000 {
 			fail(&u)
 			u.Warnings = append(u.Warnings, Note{Kind: NoteRestart, Object: fmt.Sprint("Deployment/shop/", i)})
+		}
+		for i := range u.Changes {
+			u.Changes[i].Diff = []Hunk{{".data", []string{fmt.Sprint("+ a: ", i)}}}
 		}
 		u.Unchecked, u.NotInstalled = u.Warnings, u.Changes
 		Expect(len(written(Markdown, u))).To(BeNumerically("<", 65_536))

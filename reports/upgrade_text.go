@@ -3,8 +3,8 @@ package reports
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -31,39 +31,75 @@ type upgradeSection struct {
 	colour        string
 }
 
+// sections go from the least grave to the most.
 func (u Upgrade) sections() []upgradeSection {
-	var sections []upgradeSection
-	add := func(heading, tone, colour string, changes []UpgradeChange, notes []Note) {
-		section := upgradeSection{Heading: heading, Tone: tone, colour: colour}
-		for _, change := range changes {
-			section.Entries = append(section.Entries, failureEntry(change))
-		}
-		for _, note := range notes {
-			section.Entries = append(section.Entries, noteEntry(note))
-		}
-		if len(section.Entries) > 0 {
-			sections = append(sections, section)
-		}
+	sections := []upgradeSection{
+		{Heading: "Tolerated by the baseline", Tone: "not-run", colour: faint},
+		{Heading: "Warnings", Tone: "unsupported", colour: yellow},
+		{Heading: "Not installed from OLD, so no change to them was checked", Tone: "errored", colour: purple},
+		{Heading: "Not checked", Tone: "errored", colour: purple},
+		{Heading: "Failures", Tone: "failed", colour: red},
 	}
-	add("Warnings", "unsupported", yellow, nil, u.Warnings)
-	add("Not installed from OLD, so no change to them was checked", "errored", purple, u.NotInstalled, nil)
-	add("Not checked", "errored", purple, nil, u.Unchecked)
-	add("Failures", "failed", red, u.failures(), nil)
-	return sections
+	tolerated, warnings, notInstalled, unchecked, failures := &sections[0], &sections[1], &sections[2], &sections[3], &sections[4]
+	var relabelled []string
+	for _, each := range u.findings() {
+		into := warnings
+		switch {
+		case each.known:
+			into = tolerated
+		case each.versionOnly:
+			relabelled = append(relabelled, each.entry.Object)
+			continue
+		case each.kind == NoteNotInstalled:
+			into = notInstalled
+		case each.gravity == gap:
+			into = unchecked
+		case each.gravity >= harm && u.blocks(each):
+			into = failures
+		}
+		into.Entries = append(into.Entries, each.entry)
+	}
+	if len(relabelled) > 0 {
+		warnings.Entries = append(warnings.Entries, upgradeEntry{
+			Object: plural(len(relabelled), "workload"), Label: string(NoteRestart),
+			Message: "only a version label changes in the pods of " + strings.Join(relabelled, ", "),
+		})
+	}
+	return slices.DeleteFunc(sections, func(section upgradeSection) bool { return len(section.Entries) == 0 })
+}
+
+// sourceOf is where a manifest was written: its template, and its place in the rendered file.
+func sourceOf(template, file string, line int) string {
+	switch {
+	case file == "":
+		return visible(template)
+	case line > 0:
+		file = fmt.Sprintf("%s:%d", file, line)
+	}
+	if template != "" {
+		file = template + " (" + file + ")"
+	}
+	return visible(file)
 }
 
 func failureEntry(change UpgradeChange) upgradeEntry {
-	entry := upgradeEntry{Object: visible(change.Object), Label: visible(change.Class), Message: visible(change.Message), Remedy: visible(change.Remedy)}
-	if change.File != "" {
-		entry.Place = strings.TrimSuffix(position(change.File, change.Line), ":")
+	entry := upgradeEntry{
+		Object: visible(change.Object), Label: visible(change.Class), Place: sourceOf(change.Template, change.File, change.Line),
+		Message: visible(change.Message), Remedy: visible(change.Remedy),
 	}
 	entry.addChanges(change.Changed, change.Conflicts)
 	return entry
 }
 
 func noteEntry(note Note) upgradeEntry {
-	entry := upgradeEntry{Object: visible(note.Object), Label: visible(string(note.Kind)), Message: visible(note.Message)}
-	entry.addChanges(note.Changed, nil)
+	entry := upgradeEntry{
+		Object: visible(note.Object), Label: visible(string(note.Kind)), Place: sourceOf(note.Template, note.File, note.Line),
+		Message: visible(note.Message), Remedy: visible(note.Remedy),
+	}
+	// What causes a restart is in the object's diff.
+	if note.Kind != NoteRestart {
+		entry.addChanges(note.Changed, nil)
+	}
 	return entry
 }
 
@@ -116,21 +152,33 @@ func (e upgradeEntry) text() string {
 }
 
 // Upgrade prints an upgrade, with the failures last, where the eye lands.
-// Unchanged objects are only counted, unless the Terminal is verbose.
+// Unless the Terminal is verbose, unchanged objects are only counted and a long diff is cut.
 func (t *Terminal) Upgrade(u Upgrade) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	p := page{palette: t.colours}
+	diffs, mostLines := u.diffs(), 30
+	if t.options.Verbose {
+		mostLines = math.MaxInt
+	}
 	colours := map[string]string{"created": green, "configured": cyan, "unchanged": faint, "removed": yellow, outcomeFailed: red}
-	for _, change := range u.Changes {
+	for i, change := range u.Changes {
 		if change.Outcome != "unchanged" || t.options.Verbose {
 			p.line("%s %s", p.paint(colours[change.Outcome], fmt.Sprintf("%-10s", visible(change.Outcome))), visible(change.Object))
+		}
+		if change.Outcome != "created" || t.options.Verbose {
+			p.diff(diffLines(diffs.own[i], mostLines))
 		}
 	}
 	gap := func() {
 		if p.Len() > 0 {
 			p.line("")
 		}
+	}
+	for _, shared := range diffs.shared {
+		gap()
+		p.line("%s", p.paint(bold, shared.heading()+":"))
+		p.diff(diffLines(shared.hunks, mostLines))
 	}
 	for _, section := range u.sections() {
 		gap()
@@ -140,78 +188,20 @@ func (t *Terminal) Upgrade(u Upgrade) {
 		}
 	}
 	gap()
+	if flag := u.allowFlag(); flag != "" {
+		p.line("To accept this, add %s, or list it in a baseline with --save-baseline FILE.", flag)
+	}
 	word, reason := u.verdict()
-	p.line("%s; %s", u.counts(), u.setting())
-	p.line("%s", p.paint(bold+";"+map[string]string{"PASS": green, "FAIL": red, "INCOMPLETE": yellow}[word], word+": "+reason))
+	p.line("%s", joinPresent(": ", visible(u.compared()), u.counts()+"; "+u.setting()))
+	p.line("%s", p.paint(bold+";"+cmp.Or(map[string]string{"PASS": green, "FAIL": red}[word], yellow), word+": "+reason))
 	t.print(p.String(), false)
 }
 
-func writeUpgradeMarkdown(w io.Writer, u Upgrade) error {
-	// Four sections and the table share GitHub's limit on a comment.
-	const budget = 12_000
-	var p page
-	word, reason := u.verdict()
-	p.line("## applysim upgrade: %s: %s\n", word, reason)
-	p.line("%s; %s.", u.counts(), code(u.setting()))
-	for _, section := range failuresFirst(u.sections()) {
-		var shown strings.Builder
-		omitted := 0
-		for _, entry := range section.Entries {
-			if text := entry.text(); shown.Len()+len(text) <= budget {
-				shown.WriteString(text)
-			} else {
-				omitted++
-			}
+func (p *page) diff(lines []diffLine) {
+	for _, line := range lines {
+		if colour := map[string]string{"added": green, "removed": red, "place": faint}[line.Role]; colour != "" {
+			line.Text = p.paint(colour, line.Text)
 		}
-		fence := "```"
-		for strings.Contains(shown.String(), fence) {
-			fence += "`"
-		}
-		p.line("\n### %s\n\n%stext\n%s%s", section.Heading, fence, shown.String(), fence)
-		p.omitted(omitted)
-	}
-	p.line("\n<details><summary>Objects that change</summary>\n")
-	p.upgradeTable(u, "unchanged", budget)
-	p.line("\n</details>")
-	_, err := io.WriteString(w, p.String())
-	return err
-}
-
-func failuresFirst(sections []upgradeSection) []upgradeSection {
-	if last := len(sections) - 1; last > 0 && sections[last].colour == red {
-		return append([]upgradeSection{sections[last]}, sections[:last]...)
-	}
-	return sections
-}
-
-func writeUpgradeTable(w io.Writer, u Upgrade) error {
-	var p page
-	word, reason := u.verdict()
-	p.line("%s: %s.\n", word, reason)
-	p.upgradeTable(u, "", math.MaxInt)
-	_, err := io.WriteString(w, p.String())
-	return err
-}
-
-func (p *page) upgradeTable(u Upgrade, except string, budget int) {
-	p.WriteString(tableRow("Object", "Outcome", "Class"))
-	p.line("|---|---|---|")
-	omitted := 0
-	for _, change := range u.Changes {
-		switch row := tableRow(code(change.Object), code(change.Outcome), code(change.Class)); {
-		case change.Outcome == except:
-		case len(row) > budget:
-			omitted++
-		default:
-			budget -= len(row)
-			p.WriteString(row)
-		}
-	}
-	p.omitted(omitted)
-}
-
-func (p *page) omitted(count int) {
-	if count > 0 {
-		p.line("\n%d more did not fit here. The HTML and JSON reports have them all.", count)
+		p.line("  %s", line.Text)
 	}
 }

@@ -15,6 +15,9 @@ import (
 // pairVariable names a folder whose old.yaml and new.yaml stand in for the generated pair.
 const pairVariable = "APPLYSIM_BENCH_UPGRADE"
 
+// chartsVariable names a folder whose old/ and new/ stand in for the generated charts.
+const chartsVariable = "APPLYSIM_BENCH_CHARTS"
+
 // upgradeApp is five objects. Its arguments are the app's number, its namespace's, and the release.
 const upgradeApp = `---
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: app-%[1]d, namespace: team-%[2]d}}
@@ -57,6 +60,38 @@ func BenchmarkUpgrade(b *testing.B) {
 		command.folder, command.worstStatus = pair, 1
 	}
 	compareBackends(b, "an upgrade, whole process", command, 3, 8)
+}
+
+// generatedCharts wraps each file of the generated pair in a chart.
+func generatedCharts(b *testing.B) (folder string) {
+	folder = generatedPair(b, 20)
+	for _, name := range []string{"old", "new"} {
+		must(b, os.MkdirAll(filepath.Join(folder, name, "templates"), 0o700))
+		must(b, os.Rename(filepath.Join(folder, name+".yaml"), filepath.Join(folder, name, "templates", "all.yaml")))
+		must(b, os.WriteFile(filepath.Join(folder, name, "Chart.yaml"), []byte("{apiVersion: v2, name: app, version: 1.0.0}"), 0o600))
+	}
+	return folder
+}
+
+// BenchmarkUpgradeChart compares the check with what it saves: starting a real server, and having Helm install and upgrade there.
+func BenchmarkUpgradeChart(b *testing.B) {
+	envtest.Require(b, "kube-apiserver", "etcd", "helm")
+	helm, err := envtest.Binary("helm")
+	must(b, err)
+	ours := process{side: side{name: "memory"}, program: buildProgram(b), folder: generatedCharts(b)}
+	if charts := os.Getenv(chartsVariable); charts != "" {
+		ours.folder, ours.worstStatus = charts, 1
+	}
+	theirs := ours
+	ours.args = []string{"upgrade", "old", "new", "--release", "app", "-n", "team-0", "--helm", helm}
+	theirs.name, theirs.args = "envtest", []string{"serve", "--backend", "envtest", "--", "sh", "-c",
+		`"$0" install app ./old -n team-0 --create-namespace || exit 2; "$0" upgrade app ./new -n team-0`, helm}
+	for range 3 {
+		for _, each := range []*process{&ours, &ours, &ours, &theirs} {
+			each.run(b)
+		}
+	}
+	compare(b, "a chart's upgrade, whole process", &ours.side, &theirs.side, 5)
 }
 
 func BenchmarkUpgradeGrowth(b *testing.B) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,48 +18,60 @@ import (
 
 type upgradeFlags struct {
 	clusterFlags
-	options         upgrade.Options
-	backend, save   string
-	reports, allow  []string
-	strict, verbose bool
+	options                     upgrade.Options
+	backend, save               string
+	baseline, saveBaseline      string
+	reports, allow              []string
+	values, oldValues           []string
+	strict, allowEmpty, verbose bool
 }
 
 func upgradeCommand() *cobra.Command {
 	var flags upgradeFlags
 	command := &cobra.Command{
 		Use:   "upgrade OLD NEW",
-		Short: "Say whether NEW would apply over OLD, with no cluster",
-		Long: `Install OLD on a fresh cluster, apply NEW as plain kubectl would, and report every object.
+		Short: "Say whether NEW would deploy over OLD, with no cluster",
+		Long: `Install OLD on a fresh cluster, deploy NEW over it, and report every object.
 
-Each is a file, a folder, a kustomization, or - for standard input. OLD may be an export from
+Each is a chart's folder or archive, which your own Helm deploys; or a file, a folder, a kustomization
+or - for standard input, which is applied as kubectl would. OLD may be an export from
 "kubectl get -o yaml --show-managed-fields", whose owners are kept.
 
-Exit status: 0 if nothing is refused; 1 if the upgrade would fail, or with --strict if there is a
-warning or something was not checked; 2 for bad input or a fault of the harness.`,
+Exit status: 0 if the upgrade is safe to merge; 1 if it would fail, lose data or not store what NEW
+asks for, or was not checked in full; 2 for bad input or a fault of the harness.`,
 		Example: `  applysim upgrade v1.yaml v2.yaml
-  helm template shop ./chart | applysim upgrade live.yaml - -n shop --field-manager helm --helm-hooks`,
+  applysim upgrade shop-1.2.0.tgz ./chart --values production.yaml --release shop -n shop
+  applysim upgrade live.yaml ./chart -n shop --report markdown=comment.md`,
 		Args: func(command *cobra.Command, paths []string) error {
 			if len(paths) != 2 {
 				return fmt.Errorf("give two paths, OLD and NEW; see %q", command.CommandPath()+" --help")
 			}
 			return nil
 		},
-		RunE: func(command *cobra.Command, paths []string) error { return flags.run(command, paths[0], paths[1]) },
+		PreRunE: checkBaselineNamed,
+		RunE:    func(command *cobra.Command, paths []string) error { return flags.run(command, paths[0], paths[1]) },
 	}
 	set, options := command.Flags(), &flags.options
-	set.StringVar((*string)(&options.Strategy), "strategy", string(scenario.ServerSide), "how NEW is applied: client-side or server-side")
+	set.StringArrayVarP(&flags.values, "values", "f", nil, "a `file` of values for the charts (repeatable)")
+	set.StringArrayVar(&flags.oldValues, "old-values", nil, "a `file` of values for OLD, if it has others than NEW (repeatable)")
+	set.StringVar(&options.Release, "release", "", "the release's `name` (default that in OLD, or else the chart's)")
+	set.StringVar(&options.Helm, "helm", "", "the Helm `program` that you deploy with (default the helm in PATH)")
+	set.StringVar((*string)(&options.Strategy), "strategy", "", "how NEW is applied: client-side or server-side (default as an export or Helm does, or else server-side)")
 	set.StringVar((*string)(&options.FromStrategy), "from-strategy", "", "how OLD was applied, if in another way")
-	set.StringVarP(&options.Namespace, "namespace", "n", scenario.DefaultNamespace, "the namespace of objects that name none")
-	set.StringVar(&options.FieldManager, "field-manager", "", "the `name` to apply under (default kubectl's own)")
+	set.StringVarP(&options.Namespace, "namespace", "n", scenario.DefaultNamespace, "the namespace of the release, and of objects that name none")
+	set.StringVar(&options.FieldManager, "field-manager", "", "the `name` to apply under (default that in an export, or else kubectl's own)")
 	set.BoolVar(&options.ForceConflicts, "force-conflicts", false, "take conflicting fields from their managers")
-	set.BoolVar(&options.HelmHooks, "helm-hooks", false, "create Helm's hooks afresh, as Helm does, where kubectl would update them")
+	set.BoolVar(&options.HelmHooks, "helm-hooks", false, "in rendered manifests, create hooks afresh as Helm does, where kubectl would update them")
 	flags.addClusterFlags(set)
-	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning, or on anything that was not checked")
-	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that --strict lets pass, such as restart,webhook")
+	set.BoolVar(&flags.allowEmpty, "allow-empty", false, "take an OLD with no object for a first install")
+	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning")
+	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that do not fail the check, such as webhook,data-loss")
+	set.StringVar(&flags.baseline, "baseline", "", "tolerate the findings that this `file` lists")
+	set.StringVar(&flags.saveBaseline, "save-baseline", "", "list in this `file` the findings that fail the check")
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
 	set.StringVar(&flags.save, "save", "", "keep the check as a scenario in this `folder`")
-	set.BoolVarP(&flags.verbose, "verbose", "v", false, "list unchanged objects too")
+	set.BoolVarP(&flags.verbose, "verbose", "v", false, "list unchanged objects too, and show every diff whole")
 	return command
 }
 
@@ -75,15 +88,9 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	if err := f.read(&used, oldPath, newPath, command.InOrStdin()); err != nil {
 		return err
 	}
-	used.writeReports(targets)
-	used.writeInto("--save", f.save, "upgrade.scenario.yaml", "given.yaml", "old.yaml", "new.yaml")
-	if err := used.check(); err != nil {
+	baseline, err := f.checkOutputs(&used, targets)
+	if err != nil {
 		return err
-	}
-	if f.save != "" {
-		if err := upgrade.CheckFolder(f.save); err != nil {
-			return err
-		}
 	}
 	if f.options.Backends, err = openBackends(f.backend); err != nil {
 		return err
@@ -97,8 +104,16 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	}
 	report := result.Report
 	report.Old, report.New, report.Strict, report.Allow = oldPath, newPath, f.strict, allowed
-	reports.NewTerminal(terminalBeside(command, targets), reports.TerminalOptions{Verbose: f.verbose}).Upgrade(report)
 	var faults []error
+	if f.saveBaseline != "" {
+		found := reports.UpgradeBaselineOf(report)
+		// Saving accepts the findings only where no baseline is in force.
+		if faults = append(faults, found.Write(f.saveBaseline)); baseline == nil {
+			baseline = found
+		}
+	}
+	report = baseline.Mark(report)
+	reports.NewTerminal(terminalBeside(command, targets), reports.TerminalOptions{Verbose: f.verbose}).Upgrade(report)
 	for _, target := range targets {
 		faults = append(faults, target.WriteUpgrade(report))
 	}
@@ -111,15 +126,70 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	return exitStatus(report.ExitStatus())
 }
 
+// checkOutputs finds out, before the check, that each can be written and would destroy nothing. It gives the baseline in force, or nil.
+func (f *upgradeFlags) checkOutputs(used *files, targets []reports.Target) (baseline *reports.UpgradeBaseline, err error) {
+	if f.baseline != "" {
+		used.read(f.baseline)
+		if baseline, err = reports.ReadUpgradeBaseline(f.baseline); err != nil {
+			return nil, err
+		}
+	}
+	used.writeReports(targets)
+	used.write("--save-baseline", f.saveBaseline)
+	used.writeInto("--save", f.save, "upgrade.scenario.yaml", "given.yaml", "old.yaml", "new.yaml")
+	if err := used.check(); err != nil {
+		return nil, err
+	}
+	if f.saveBaseline != "" {
+		if err := (reports.Target{Format: reports.JSON, Path: f.saveBaseline}).Check(); err != nil {
+			return nil, err
+		}
+		if info, err := os.Stat(f.saveBaseline); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			if _, err := reports.ReadUpgradeBaseline(f.saveBaseline); err != nil {
+				return nil, fmt.Errorf("%w\n--save-baseline replaces only a baseline; delete the file to start afresh", err)
+			}
+		}
+	}
+	switch {
+	case f.save == "":
+		return baseline, nil
+	case f.options.OldChart != nil || f.options.NewChart != nil:
+		return nil, upgrade.ErrChartNotSaved
+	}
+	return baseline, upgrade.CheckFolder(f.save)
+}
+
 // read reports the faults of all paths at once.
 func (f *upgradeFlags) read(used *files, oldPath, newPath string, stdin io.Reader) error {
 	if namesStdinTwice(append([]string{oldPath, newPath}, f.crds...)) {
 		return errStdinTwice
 	}
-	var faults [3]error
-	f.options.Old, faults[0] = upgrade.Read(oldPath, stdin)
-	f.options.New, faults[1] = upgrade.Read(newPath, stdin)
-	f.options.Cluster, f.options.Definitions, faults[2] = f.readCluster(used, stdin)
+	oldIsChart, newIsChart := upgrade.IsChart(oldPath), upgrade.IsChart(newPath)
+	switch {
+	case len(f.oldValues) > 0 && !oldIsChart:
+		return errors.New("--old-values is for a chart, and OLD is none")
+	case len(f.values) > 0 && !newIsChart && (!oldIsChart || len(f.oldValues) > 0):
+		return errors.New("--values is for a chart, and NEW is none")
+	}
+	used.read(slices.Concat(f.values, f.oldValues)...)
+	values, err := upgrade.ReadValues(f.values...)
+	oldValues, faults := values, [5]error{err}
+	if len(f.oldValues) > 0 {
+		oldValues, faults[1] = upgrade.ReadValues(f.oldValues...)
+	}
+	if oldIsChart {
+		f.options.OldChart, faults[2] = upgrade.ReadChart(oldPath, oldValues)
+	} else if f.options.Old, faults[2] = upgrade.Read(oldPath, stdin); errors.Is(faults[2], upgrade.ErrEmpty) && f.allowEmpty {
+		faults[2] = nil
+	} else if errors.Is(faults[2], upgrade.ErrEmpty) {
+		faults[2] = fmt.Errorf("%w; for a first install, add --allow-empty", faults[2])
+	}
+	if newIsChart {
+		f.options.NewChart, faults[3] = upgrade.ReadChart(newPath, values)
+	} else {
+		f.options.New, faults[3] = upgrade.Read(newPath, stdin)
+	}
+	f.options.Cluster, f.options.Definitions, faults[4] = f.readCluster(used, stdin)
 	used.readManifests(oldPath, f.options.Old)
 	used.readManifests(newPath, f.options.New)
 	return errors.Join(faults[:]...)

@@ -46,6 +46,22 @@ spec:
 		Expect(upgradeTo(newImage, "--strict", "--allow", "restart").Status).To(BeZero())
 	})
 
+	It("tolerates what a baseline lists, and nothing else", func() {
+		known := filepath.Join(GinkgoT().TempDir(), "known.json")
+		Expect(upgradeTo(newSelector, "--save-baseline", known).Status).To(BeZero())
+		Expect(upgradeTo(newSelector, "--baseline", known)).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("TOLERATED: "))))
+		Expect(upgradeTo(release+"  replicas: -1\n", "--baseline", known, "--save-baseline", known+".new").Status).To(Equal(1))
+	})
+
+	It("takes an empty OLD for a first install only when told to", func() {
+		folder := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(folder, "old.yaml"), nil, 0o600)).To(Succeed())
+		Expect(os.WriteFile(filepath.Join(folder, "new.yaml"), []byte(release), 0o600)).To(Succeed())
+		Expect(applysimIn(folder, "upgrade", "old.yaml", "new.yaml")).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("--allow-empty"))))
+		Expect(applysimIn(folder, "upgrade", "old.yaml", "new.yaml", "--allow-empty")).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("1 created"))))
+		Expect(applysimIn(folder, "upgrade", "new.yaml", "old.yaml", "--allow-empty").Status).To(Equal(2))
+	})
+
 	DescribeTable("answers bad input with status 2 and the cause", func(next, cause string, flags ...string) {
 		ended := upgradeTo(next, flags...)
 		Expect(ended).To(And(HaveField("Status", 2), HaveField("Stdout", ""), HaveField("Stderr", ContainSubstring(cause))))
@@ -54,6 +70,9 @@ spec:
 		Entry("a template", strings.Replace(release, "{name: web}", "\n  name: {{ .Name }}", 1), `standard input:4: "{{" starts a template`),
 		Entry("standard input twice", release, "only one path can be -", "--crds", "-"),
 		Entry("an unknown kind of note", release, `--allow "restarts" is not one of`, "--allow", "restarts"),
+		Entry("values without a chart", release, "--values is for a chart", "--values", "old.yaml"),
+		Entry("a baseline that is none", release, "old.yaml:1: this is not a JSON baseline", "--baseline", "old.yaml"),
+		Entry("a List with a misspelt key", "{apiVersion: v1, kind: List, item: []}", `a List has no key "item"`),
 		Entry("a report that cannot be written", release, "its folder does not exist", "--report", "json=missing/report.json"),
 		Entry("a folder that holds the input", release, "old.yaml: --save would write over the input", "--save", "."),
 	)

@@ -81,6 +81,8 @@ type Truth struct {
 	State State
 	// Reason explains any state but Ready, down to a pod's reason where there is one.
 	Reason string
+	// Refusal is why the server refuses a workload's pods, or its claims, if it does.
+	Refusal string
 	// Desired, Total, Updated and Ready count pods: those wanted, those alive,
 	// those alive that run the current template, and those alive that are ready.
 	Desired, Total, Updated, Ready int

@@ -58,7 +58,7 @@ func (c census) truth(mustBeUpdated int32, refusal string) Truth {
 	truth := c.Truth
 	truth.State = Ready
 	if c.Total != c.Desired || c.available != c.Desired || c.Updated < int(mustBeUpdated) {
-		truth.State = Progressing
+		truth.State, truth.Refusal = Progressing, refusal
 	}
 	truth.Reason = cmp.Or(refusal, c.blocker,
 		fmt.Sprintf("wants %d pods and has %d, %d updated and %d available", c.Desired, c.Total, c.Updated, c.available))
@@ -164,7 +164,7 @@ func (s *Set) jobTruth(e *entry, job *batchv1.Job) Truth {
 	case ptr.Deref(job.Spec.Suspend, false):
 		truth.State, truth.Reason = Paused, "is suspended"
 	default:
-		truth.State, truth.Reason = Progressing, cmp.Or(e.refusal, c.blocker, "has not finished")
+		truth.State, truth.Reason, truth.Refusal = Progressing, cmp.Or(e.refusal, c.blocker, "has not finished"), e.refusal
 	}
 	return truth
 }

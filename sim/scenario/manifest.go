@@ -3,6 +3,8 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"sort"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -17,6 +19,10 @@ type Manifest struct {
 	Object *unstructured.Unstructured
 	File   string
 	Line   int
+	// Template is the file of a chart that it was rendered from, if that is known.
+	Template string
+	// Repeats say which keys it repeats. Only ParseDeployed lets it.
+	Repeats []*Error
 	// asWritten is set if Object has its namespace from the step.
 	asWritten *unstructured.Unstructured
 }
@@ -45,6 +51,26 @@ func ParseManifests(file string, data []byte) ([]Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	return manifestsIn(documents)
+}
+
+// ParseDeployed is ParseManifests for a file that kubectl would be given: the last of a repeated key wins.
+func ParseDeployed(file string, data []byte) ([]Manifest, error) {
+	documents, repeats, err := yamlfile.ParseRepeating(file, data)
+	if err != nil {
+		return nil, err
+	}
+	manifests, err := manifestsIn(documents)
+	for _, repeat := range repeats {
+		if after := sort.Search(len(manifests), func(i int) bool { return manifests[i].Line > repeat.Line }); len(manifests) > 0 {
+			holder := &manifests[max(0, after-1)]
+			holder.Repeats = append(holder.Repeats, repeat)
+		}
+	}
+	return manifests, err
+}
+
+func manifestsIn(documents []yamlfile.Node) ([]Manifest, error) {
 	var manifests []Manifest
 	var faults []error
 	for _, document := range documents {
@@ -80,6 +106,11 @@ func expand(at yamlfile.Node, value any) ([]Manifest, error) {
 	list := at.At("items")
 	if !hasItems && object["items"] != nil {
 		return nil, list.Errorf(`"items" must be a list`)
+	}
+	for _, key := range sortedKeys(object) {
+		if !hasItems && !slices.Contains([]string{"apiVersion", "kind", "metadata", "items"}, key) {
+			return nil, at.At(key).Errorf(`a List has no key %q; its objects go under "items"`, key)
+		}
 	}
 	for i, item := range items {
 		// The items of a typed list, as the server sends it, carry no type of their own.

@@ -46,7 +46,7 @@ func (t transition) replaced(ctx context.Context, with map[string]any) *unstruct
 }
 
 // transitions has one entry for each item that the step sent.
-func (p *plan) transitions(step applied) map[*item]transition {
+func (c *check) transitions(step applied) map[*item]transition {
 	judged := make(map[object.ID]*judge.Object, len(step.verdict.Objects))
 	for _, each := range step.verdict.Objects {
 		if each.Manifest != nil {
@@ -54,12 +54,15 @@ func (p *plan) transitions(step applied) map[*item]transition {
 		}
 	}
 	found := map[*item]transition{}
-	for _, each := range p.itemsOf(step.Name) {
+	for _, each := range c.itemsOf(step.Name) {
 		of := judged[each.id()]
-		t := transition{item: each, outcome: of.Change, before: of.Found(), after: of.After, cause: step.failures[each.Ref()], shape: of.Schema.Root()}
-		t.client = step.cluster.Client(object.Resource{GroupVersionResource: each.Ref().GroupVersion().WithResource(each.plural)}, each.Ref().Namespace)
+		t := transition{item: each, outcome: of.Change, before: of.Found(), after: of.After, cause: c.failures[each.Ref()], shape: of.Schema.Root()}
+		t.client = c.live.Client(object.Resource{GroupVersionResource: each.Ref().GroupVersion().WithResource(each.plural)}, each.Ref().Namespace)
 		if step.Name == stepNew {
-			t.old = p.oldOf[each.id()]
+			t.old = c.oldOf[each.id()]
+		}
+		if each.hook && (t.outcome == scenario.Removed || t.outcome == scenario.Recreated) {
+			t.outcome = scenario.Created // Helm may delete a hook before it runs, and after.
 		}
 		if t.cause != nil {
 			t.outcome, t.refusal = scenario.Failed, &reports.Refusal{Class: string(scenario.ClassOther), Message: t.cause.Error()}
@@ -68,68 +71,82 @@ func (p *plan) transitions(step applied) map[*item]transition {
 			}
 		}
 		found[each] = t
+		c.result.outcomes[step.Name] = append(c.result.outcomes[step.Name], outcome{t.Ref(), t.outcome, t.refusal})
 	}
 	return found
 }
 
-// explain adds to the report what an apply step shows, while its cluster can still be asked.
-func (r *Result) explain(ctx context.Context, step applied) error {
-	p, report, name := r.plan, &r.Report, step.Name
-	if wrong := step.verdict.Mismatches; len(wrong) > 0 {
-		return fmt.Errorf("cannot check the upgrade: %s: expected %s, got %s", wrong[0].Object, wrong[0].Expected, p.secrets.Replace(wrong[0].Actual))
-	}
-	transitions := p.transitions(step)
-	for _, t := range transitions {
-		r.outcomes[name] = append(r.outcomes[name], outcome{t.Ref(), t.outcome, t.refusal})
-	}
-	switch name {
-	case stepGiven:
-		for _, given := range p.given {
+// explainSetUp says what the server refused of what comes before New.
+func (c *check) explainSetUp(ctx context.Context, step applied) error {
+	report, transitions := &c.result.Report, c.transitions(step)
+	if step.Name == stepGiven {
+		for _, given := range c.given {
 			if t := transitions[given]; t.refusal != nil {
-				return &scenario.Error{File: given.File, Line: given.Line, Cause: given.name() + " is refused: " + p.failure(ctx, t).Message}
+				return &scenario.Error{File: given.File, Line: given.Line, Cause: given.name() + " is refused: " + c.failure(ctx, t).Message}
 			}
 		}
-	case stepOld:
-		for _, old := range p.old {
-			if t := transitions[old]; !old.named() {
-				report.NotInstalled = append(report.NotInstalled, unnamed(old))
-			} else if t.refusal != nil {
-				report.NotInstalled = append(report.NotInstalled, p.failure(ctx, t))
-			}
+		return nil
+	}
+	for _, old := range c.old {
+		switch t := transitions[old]; {
+		case old.foreign:
+		case !old.named() && c.OldChart == nil:
+			report.NotInstalled = append(report.NotInstalled, unnamed(old))
+		case t.refusal != nil:
+			report.NotInstalled = append(report.NotInstalled, c.failure(ctx, t))
 		}
-	case stepNew:
-		p.explainNew(ctx, step, transitions, report)
 	}
 	return nil
 }
 
-func (p *plan) explainNew(ctx context.Context, step applied, transitions map[*item]transition, report *reports.Upgrade) {
-	report.Unchecked = slices.Clone(p.unchecked)
-	said, scalers := serverWarnings(step.Call.Requests), p.autoscalers()
+// explainNew adds to the report what became of each object, while the cluster can still be asked. It gives the webhooks that were passed over.
+func (c *check) explainNew(ctx context.Context, step applied, transitions map[*item]transition) reach {
+	report := &c.result.Report
+	report.Failures, report.Warnings, report.Unchecked = c.failed, c.warned, c.unchecked
+	said, scalers, sameConfig, reached := serverWarnings(step.Call.Requests), c.autoscalers(), onlyRelabelsConfig(transitions), reach{}
 	// The same object may come back in the group that succeeded "extensions".
-	moved := map[string]bool{}
-	for _, each := range p.new {
+	moved, undefined := map[string]bool{}, map[string]bool{}
+	for _, each := range c.new {
 		moved[each.name()] = moved[each.name()] || object.IsBuiltin(each.Ref().Group)
-		switch t := transitions[each]; {
-		case !each.named():
-			report.Changes = append(report.Changes, unnamed(each))
+		reached.add(said[each.address()], each.name())
+		t, judged := transitions[each]
+		if !judged {
+			t = c.unjudged(each)
+		}
+		change := each.change(t.outcome)
+		switch {
+		case !each.named() && c.NewChart == nil:
+			change = unnamed(each)
 		case t.refusal != nil:
-			change := p.failure(ctx, t)
-			if report.Changes = append(report.Changes, change); change.Unchecked {
+			if change = c.failure(ctx, t); change.Unchecked {
+				undefined[change.Object] = true
 				report.Unchecked = append(report.Unchecked, each.note(reports.NoteNoDefinition, "%s; %s", change.Message, change.Remedy))
 			}
 		default:
-			report.Changes = append(report.Changes, each.change(t.outcome))
-			report.Warnings = append(report.Warnings, p.warnings(ctx, t, said, scalers[each.id()])...)
+			change.Diff = c.diffOf(t)
+			report.Warnings = append(report.Warnings, c.warnings(ctx, t, said, scalers[each.id()], sameConfig)...)
+		}
+		report.Changes, report.Unchecked = append(report.Changes, change), append(report.Unchecked, c.unseen(t)...)
+	}
+	report.NotInstalled = slices.DeleteFunc(report.NotInstalled, func(old reports.UpgradeChange) bool { return old.Unchecked && undefined[old.Object] })
+	for _, old := range c.old {
+		if c.newOf[old.id()] == nil && c.drops(old) && (old.Ref().Group != "extensions" || !moved[old.name()]) {
+			report.Changes = append(report.Changes, old.change(scenario.Removed))
+			reached.add(said[old.address()], old.name())
 		}
 	}
-	for _, old := range p.old {
-		if p.newOf[old.id()] != nil || old.Ref().Group == "extensions" && moved[old.name()] {
-			continue
-		}
-		report.Changes = append(report.Changes, old.change(scenario.Removed))
-		if loss := object.DataIn(object.KindOf(old.Object)); loss != "" {
-			report.Warnings = append(report.Warnings, old.note(reports.NoteDataLoss, "NEW drops it; a tool that prunes deletes it, and with it %s", loss))
-		}
+	report.Warnings = append(report.Warnings, c.stillNamed()...)
+	return reached
+}
+
+// unjudged is for an object of a chart that the judge cannot follow: it has no name yet, or only a stand-in for its CRD.
+func (c *check) unjudged(each *item) transition {
+	t := transition{item: each, outcome: scenario.Created, cause: c.failures[each.key()]}
+	if each.undefined() {
+		t.cause = fmt.Errorf("nothing defines the kind %s in %s", each.Object.GetKind(), each.Object.GetAPIVersion())
 	}
+	if t.cause != nil {
+		t.outcome, t.refusal = scenario.Failed, &reports.Refusal{Class: string(scenario.ClassOther), Message: t.cause.Error()}
+	}
+	return t
 }

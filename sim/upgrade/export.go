@@ -13,6 +13,9 @@ import (
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/upgrade/internal/helm"
+	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
 // wasStored says whether a manifest was read back from a cluster.
@@ -37,21 +40,24 @@ func isMadeByCluster(object *unstructured.Unstructured) bool {
 // prepareExports takes out of the manifests what only means something in the cluster that they came from.
 func (p *plan) prepareExports() {
 	var ownerless []*item
+	for _, next := range p.new {
+		dropMetPreconditions(next, p.oldOf[next.id()])
+	}
 	for _, old := range p.old {
 		if !wasStored(old.Object) {
 			continue
 		}
 		hasOwners := len(old.Object.GetManagedFields()) > 0
-		if !hasOwners {
+		if !hasOwners && !old.foreign {
 			ownerless = append(ownerless, old)
 		}
 		old.exported = hasOwners || old.Object.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != ""
-		unbind(old, p.newOf[old.id()])
+		p.unbind(old)
 		if old.guessed = !old.exported; old.guessed {
 			p.dropAdditions(old)
 		}
 	}
-	for _, each := range slices.Concat(p.given, p.old, p.new) {
+	for _, each := range slices.Concat(p.given, p.old) {
 		uid := cmp.Or(each.Object.GetUID(), "exported")
 		if wasStored(each.Object) {
 			for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", "ownerReferences", "deletionTimestamp"} {
@@ -71,6 +77,71 @@ func (p *plan) prepareExports() {
 			Message: "conflicts are not predicted for " + some(ownerless) + ": export OLD with --show-managed-fields",
 		})
 	}
+}
+
+// staleVersion is a resourceVersion that no object here has.
+const staleVersion = "999999999999"
+
+// dropMetPreconditions deals with a manifest that names a UID or a resourceVersion, which the server holds it to.
+// Only an export can show that the real object has them.
+func dropMetPreconditions(next, old *item) {
+	manifest, exported := next.Object, &unstructured.Unstructured{}
+	if old != nil && wasStored(old.Object) {
+		exported = old.Object
+	}
+	if version := manifest.GetResourceVersion(); version == exported.GetResourceVersion() {
+		manifest.SetResourceVersion("")
+	} else if version != "" {
+		manifest.SetResourceVersion(staleVersion)
+	}
+	if wasStored(manifest) {
+		manifest.SetOwnerReferences(nil) // Their owners have other UIDs here.
+	}
+	if manifest.GetUID() == exported.GetUID() || plain.IsExport(manifest) {
+		manifest.SetUID("")
+	}
+}
+
+// applierOf finds who applies the objects of an export, and how: the manager that holds most of
+// their fields by applying, or the named one. Both are empty if the manifests do not show that.
+func applierOf(manifests []scenario.Manifest, named string) (manager string, strategy scenario.Strategy) {
+	type applier struct {
+		manager  string
+		strategy scenario.Strategy
+	}
+	held := map[applier]int{}
+	for _, manifest := range manifests {
+		owners := manifest.Object.GetManagedFields()
+		if isMadeByCluster(manifest.Object) || helm.IsRecord(manifest.Object) {
+			continue
+		}
+		if len(owners) == 0 && wasStored(manifest.Object) && helm.ReleaseOf(manifest.Object).Name != "" {
+			held[applier{plain.HelmManager, ""}]++
+		}
+		for _, entry := range owners {
+			var fields string
+			if entry.FieldsV1 != nil {
+				fields = entry.FieldsV1.GetRawString()
+			}
+			switch {
+			case entry.Subresource != "" || entry.Manager == "kubectl-last-applied" || entry.Manager == "clusterrole-aggregation-controller":
+			case entry.Operation == metav1.ManagedFieldsOperationApply:
+				held[applier{entry.Manager, scenario.ServerSide}] += strings.Count(fields, "{")
+			case entry.Manager == plain.ClientSideManager:
+				held[applier{plain.Manager, scenario.ClientSide}] += strings.Count(fields, "{")
+			case entry.Manager == plain.HelmManager || strings.Contains(fields, corev1.LastAppliedConfigAnnotation):
+				held[applier{entry.Manager, scenario.ClientSide}] += strings.Count(fields, "{")
+			}
+		}
+	}
+	maps.DeleteFunc(held, func(each applier, _ int) bool { return named != "" && each.manager != named })
+	if len(held) == 0 {
+		return "", ""
+	}
+	most := slices.MaxFunc(slices.Collect(maps.Keys(held)), func(a, b applier) int {
+		return cmp.Or(held[a]-held[b], cmp.Compare(a.manager, b.manager), cmp.Compare(a.strategy, b.strategy))
+	})
+	return most.manager, most.strategy
 }
 
 // dropAdditions takes out of an export what a cluster adds and would not add again,
@@ -112,7 +183,8 @@ func (p *plan) dropAdditions(old *item) {
 
 // unbind drops what the other cluster allocated or generated, for this one to do so again.
 // Where the new manifest pins the same value, it goes there too.
-func unbind(old, next *item) {
+func (p *plan) unbind(old *item) {
+	next := p.newOf[old.id()]
 	drop := func(fields ...string) {
 		value, _, _ := unstructured.NestedFieldNoCopy(old.Object.Object, fields...)
 		if next != nil {
@@ -128,7 +200,9 @@ func unbind(old, next *item) {
 		drop("spec", "clusterIP")
 		drop("spec", "clusterIPs")
 	case old.is("", "PersistentVolumeClaim"):
-		drop("spec", "volumeName")
+		if !p.mayChange(old, "spec", "volumeName") {
+			drop("spec", "volumeName")
+		}
 		annotations := old.Object.GetAnnotations()
 		maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "pv.kubernetes.io/") })
 		old.Object.SetAnnotations(annotations)
@@ -138,4 +212,13 @@ func unbind(old, next *item) {
 			drop("spec", "template", "metadata", "labels", label)
 		}
 	}
+}
+
+// mayChange says whether New sets a field of an export to another value, or drops it though it is the applier's own.
+func (p *plan) mayChange(old *item, fields ...string) bool {
+	if next := p.newOf[old.id()]; next != nil && object.Text(next.Object, fields...) != "" {
+		return object.Text(next.Object, fields...) != object.Text(old.Object, fields...)
+	}
+	isOwn := func(manager string) bool { return slices.Contains(p.ownManagers(), manager) }
+	return (p.newOf[old.id()] != nil || p.NewChart != nil) && slices.ContainsFunc(object.PathOf(fields...).Managers(old.Object), isOwn)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/upgrade/internal/helm"
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
@@ -25,7 +26,7 @@ func unnamed(each *item) reports.UpgradeChange {
 	change := each.change(scenario.Failed)
 	change.Class, change.Message = string(scenario.ClassOther), "kubectl cannot apply an object that has only a generateName"
 	change.Remedy = "give it a name, or create it apart from the rest"
-	if isHook(each) {
+	if helm.HookOf(each.Object).Is() {
 		change.Remedy = hookRemedy
 	}
 	return change
@@ -46,7 +47,7 @@ func (p *plan) failure(ctx context.Context, t transition) reports.UpgradeChange 
 		change.Changed = p.shown(t.item, t.immutableChanges(ctx))
 	}
 	change.Message, change.Remedy = p.shownMessage(t.item, message), p.remedy(t)
-	change.Unchecked = t.plural == "" && !object.IsBuiltin(t.Ref().Group)
+	change.Unchecked = t.undefined()
 	return change
 }
 
@@ -165,8 +166,20 @@ func (p *plan) remedy(t transition) string {
 	switch class := scenario.Class(t.refusal.Class); {
 	case errors.Is(t.cause, clientside.ErrNoPatch):
 		return "look for a list item whose key is repeated or missing, in OLD too; or replace the object"
+	case errors.Is(t.cause, errNotOwned):
+		return "delete it first, or give it Helm's label and annotations, or deploy with --take-ownership"
+	case p.staleCRDs[kind.GroupKind()] && (class == scenario.ClassInvalid || !fromServer && !t.hook):
+		return staleCRDRemedy
+	case t.hook && t.after != nil && !helm.HookOf(t.Object).Replaces():
+		return "an earlier run left the hook behind; add before-hook-creation to its helm.sh/hook-delete-policy"
 	case !served && !fromServer:
 		return p.remedyForKind(t)
+	case strings.Contains(t.refusal.Message, "ValidatingAdmissionPolicy '"):
+		return "the policy is in force when NEW is applied; meet it, or change it in a deploy of its own first"
+	case t.Object.GetResourceVersion() == staleVersion && class == scenario.ClassConflict, t.Object.GetUID() != "" && !t.exported:
+		return "take metadata.resourceVersion and metadata.uid out of the manifest"
+	case names(".spec.conversion") && strings.Contains(t.refusal.Message, "caBundle"):
+		return "leave caBundle out, or give it a real certificate; a CRD that is in use takes no placeholder"
 	case !t.exported && len(t.Object.GetManagedFields()) > 0 && p.Strategy == scenario.ServerSide:
 		return "take metadata.managedFields out of the manifest; a server-side apply refuses it"
 	case len(t.refusal.Conflicts) > 0 && !slices.ContainsFunc(t.refusal.Conflicts, func(c reports.Conflict) bool { return c.Manager != plain.ClientSideManager }):
@@ -186,7 +199,9 @@ func (p *plan) remedy(t transition) string {
 	case t.refusal.Leftover:
 		return "the manifest is valid, but not once merged with what is stored; remove the old field by a patch first, or replace the object"
 	case t.is("", "Service") && names(".spec.clusterIP"):
-		return "leave clusterIP out, unless it is within your cluster's range; the range here is 10.0.0.0/24"
+		return "leave clusterIP out, or give your cluster's serviceRanges with --cluster; the default here is 10.0.0.0/24"
+	case class == scenario.ClassInvalid && !object.IsBuiltin(kind.Group):
+		return "mend the manifest, or bring the CRD that accepts it"
 	case class == scenario.ClassInvalid:
 		return "mend the manifest; a fresh install would be refused too"
 	case t.is("", "PersistentVolumeClaim") && t.before != nil:
@@ -210,13 +225,13 @@ func (p *plan) remedyForKind(t transition) string {
 
 func remedyForImmutable(each, old *item) string {
 	if old != nil {
-		if ttl, set := timeToLive(old); set && !isHook(each) {
+		if ttl, set := timeToLive(old); set && !helm.HookOf(each.Object).Is() {
 			return fmt.Sprintf("the old Job deletes itself %ds after it ends, and then this applies; to be safe, delete it first or give the new one another name", ttl)
 		}
 	}
 	immutable, _, _ := unstructured.NestedBool(each.Object.Object, "immutable")
 	switch {
-	case isHook(each):
+	case helm.HookOf(each.Object).Is() && !each.hook:
 		return "delete it first; " + hookRemedy
 	case each.is("batch", "Job"):
 		return "delete the Job first, or give the new one another name"

@@ -2,10 +2,11 @@ package upgrade
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/reports"
@@ -24,6 +25,10 @@ type item struct {
 	guessed bool
 	// placed means that the manifest named no namespace, and was given one.
 	placed bool
+	// hook marks one of Helm's hooks, where it is treated as Helm does.
+	hook bool
+	// foreign marks an object of Old that is no part of the release which Helm upgrades.
+	foreign bool
 }
 
 func (i *item) id() object.ID { return object.IDOf(i.Object) }
@@ -45,11 +50,67 @@ func (i *item) name() string {
 }
 
 func (i *item) change(outcome scenario.Outcome) reports.UpgradeChange {
-	return reports.UpgradeChange{Object: i.name(), Outcome: string(outcome), APIVersion: i.Object.GetAPIVersion(), File: i.File, Line: i.Line}
+	return reports.UpgradeChange{Object: i.name(), Outcome: string(outcome), APIVersion: i.Object.GetAPIVersion(), File: i.File, Line: i.Line, Template: i.Template}
 }
 
 func (i *item) note(kind reports.NoteKind, format string, args ...any) reports.Note {
-	return reports.Note{Kind: kind, Object: i.name(), Message: fmt.Sprintf(format, args...)}
+	return reports.Note{Kind: kind, Object: i.name(), File: i.File, Line: i.Line, Template: i.Template, Message: fmt.Sprintf(format, args...)}
+}
+
+// key tells items apart as Ref does, and also those that have only a generateName.
+func (i *item) key() scenario.Ref {
+	ref := i.Ref()
+	ref.Name = cmp.Or(ref.Name, i.Object.GetGenerateName())
+	return ref
+}
+
+func (i *item) place() string {
+	if i.File == "" {
+		return i.Template
+	}
+	return fmt.Sprintf("%s:%d", i.File, i.Line)
+}
+
+// undefined says that the object is of a custom kind whose CRD nobody gave.
+func (i *item) undefined() bool { return i.plural == "" && !object.IsBuiltin(i.Ref().Group) }
+
+func byID(items []*item) map[object.ID]*item {
+	found := make(map[object.ID]*item, len(items))
+	for _, each := range items {
+		found[each.id()] = each
+	}
+	return found
+}
+
+// where gives a new slice.
+func where(items []*item, keep func(*item) bool) []*item {
+	return slices.DeleteFunc(slices.Clone(items), func(each *item) bool { return !keep(each) })
+}
+
+// copiesOf gives objects that an applier may change.
+func copiesOf(items []*item) []*unstructured.Unstructured {
+	copies := make([]*unstructured.Unstructured, len(items))
+	for i, each := range items {
+		copies[i] = each.Object.DeepCopy()
+	}
+	return copies
+}
+
+// some names the first few items, and counts the rest.
+func some(items []*item) string {
+	var names []string
+	for _, each := range items {
+		names = append(names, each.name())
+	}
+	return few(names)
+}
+
+func few(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // A catalogue knows the built-in kinds, and those that the manifests define.
@@ -60,15 +121,13 @@ type catalogue struct {
 	defined map[schema.GroupKind]bool
 }
 
-func newCatalogue(kinds *object.Mapper, manifests []scenario.Manifest) *catalogue {
-	c := &catalogue{kinds, map[schema.GroupKind]bool{}}
+func (c *catalogue) define(manifests []scenario.Manifest) {
 	for _, manifest := range manifests {
 		if object.KindOf(manifest.Object) == object.CRDKind {
-			kinds.Define(manifest.Object)
+			c.kinds.Define(manifest.Object)
 			c.defined[object.DefinedBy(manifest.Object)] = true
 		}
 	}
-	return c
 }
 
 // lastOfEach keeps the last manifest of each object that a cluster has already.
@@ -84,12 +143,9 @@ func (c *catalogue) lastOfEach(manifests []scenario.Manifest) (kept []scenario.M
 	return kept
 }
 
-// items refuses a repeated object, of which kubectl would silently keep the last.
-func (c *catalogue) items(manifests []scenario.Manifest, namespace string) ([]*item, error) {
-	var items []*item
-	var faults []error
-	first := map[object.ID]*item{}
-	for _, manifest := range manifests {
+func (c *catalogue) items(manifests []scenario.Manifest, namespace string) []*item {
+	items := make([]*item, len(manifests))
+	for i, manifest := range manifests {
 		manifest.Object = manifest.Object.DeepCopy()
 		resource, known := c.resource(manifest.Object.GroupVersionKind())
 		placed := resource.Namespaced && manifest.Object.GetNamespace() == ""
@@ -99,16 +155,27 @@ func (c *catalogue) items(manifests []scenario.Manifest, namespace string) ([]*i
 		case known:
 			manifest.Object.SetNamespace("")
 		}
-		each := &item{Manifest: manifest, plural: resource.Resource, placed: placed}
-		if earlier := first[each.id()]; earlier != nil && each.named() {
-			faults = append(faults, &scenario.Error{
-				File: each.File, Line: each.Line, Cause: fmt.Sprintf("%s is repeated; it is first at %s:%d", each.name(), earlier.File, earlier.Line),
-			})
+		items[i] = &item{Manifest: manifest, plural: resource.Resource, placed: placed}
+	}
+	return items
+}
+
+// withoutRepeats keeps the last manifest of each object, as kubectl does in the end, and says what was repeated.
+func withoutRepeats(items []*item) (kept []*item, notes []reports.Note) {
+	last := byID(items)
+	for _, each := range items {
+		if later := last[each.id()]; later != each && each.named() {
+			notes = append(notes, each.note(reports.NoteRepeated, "this manifest was not checked, since a later one of the same object wins, at %s", later.place()))
 			continue
 		}
-		first[each.id()], items = each, append(items, each)
+		for _, repeat := range each.Repeats {
+			note := each.note(reports.NoteRepeated, "%s, and the last value wins", repeat.Cause)
+			note.Line = repeat.Line
+			notes = append(notes, note)
+		}
+		kept = append(kept, each)
 	}
-	return items, errors.Join(append(faults, c.kinds.Err())...)
+	return kept, notes
 }
 
 // resource also knows a kind in a version that is no longer served.

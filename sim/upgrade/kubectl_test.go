@@ -21,10 +21,10 @@ import (
 	"github.com/applysim/applysim/sim/upgrade"
 )
 
-// A realCluster has no controllers, and a kubectl that is pointed at it.
+// A realCluster has no controllers, and programs that are pointed at it.
 type realCluster struct {
 	backend.Cluster
-	kubectl func(args ...string) string
+	command func(program string, args ...string) *exec.Cmd
 }
 
 func startReal(ctx context.Context, on backend.Backend) realCluster {
@@ -36,15 +36,20 @@ func startReal(ctx context.Context, on backend.Backend) realCluster {
 	DeferCleanup(server.Close)
 	home := GinkgoT().TempDir()
 	Expect(server.WriteKubeconfig(filepath.Join(home, "config"))).To(Succeed())
+	return realCluster{cluster, func(program string, args ...string) *exec.Cmd {
+		command := exec.CommandContext(ctx, program, args...)
+		command.Env, command.Stderr = []string{"HOME=" + home, "KUBECONFIG=" + filepath.Join(home, "config")}, GinkgoWriter
+		return command
+	}}
+}
+
+func (c realCluster) kubectl(args ...string) string {
+	GinkgoHelper()
 	binary, err := envtest.Binary("kubectl")
 	Expect(err).NotTo(HaveOccurred())
-	return realCluster{cluster, func(args ...string) string {
-		command := exec.CommandContext(ctx, binary, args...)
-		command.Env, command.Stderr = []string{"HOME=" + home, "KUBECONFIG=" + filepath.Join(home, "config")}, GinkgoWriter
-		// It exits with 1 if any object fails, and prints the others.
-		printed, _ := command.Output()
-		return string(printed)
-	}}
+	// It exits with 1 if any object fails, and prints the others.
+	printed, _ := c.command(binary, args...).Output()
+	return string(printed)
 }
 
 // stored is what a cluster holds of NEW, owners included, without what differs between any two clusters.

@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/applysim/applysim/reports"
@@ -21,26 +20,42 @@ import (
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/upgrade/internal/helm"
+	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
-// A plan is an upgrade whose input has been checked, and made ready for a simulated cluster.
+// A plan is an upgrade whose input has been checked, and made ready for one simulated cluster.
+// The side of a chart stays empty until Helm has rendered it.
 type plan struct {
 	Options
 	*catalogue
+	on      backend.Backend
+	program helm.Program
+	// release has no name unless Helm has a part in the upgrade.
+	release helm.Release
 	// platform are the objects of Cluster, and given what else the cluster holds before Old.
 	platform, given, old, new []*item
 	// oldOf and newOf find an object's manifest on each side.
 	oldOf, newOf map[object.ID]*item
-	// unchecked is known before anything runs.
-	unchecked []reports.Note
-	secrets   *strings.Replacer
+	// oldHooks and newHooks are all that each side has, whether or not they are sent.
+	oldHooks, newHooks []*item
+	// assumed are the objects that were made for the releases, which no manifest holds.
+	assumed []*item
+	// encrypted are the objects that could not be read.
+	encrypted map[object.ID]bool
+	// staleCRDs are the kinds whose CRD in the new chart's crds/ is not the one in the cluster.
+	staleCRDs map[schema.GroupKind]bool
+	// These are the notes that need no outcome.
+	warned, unchecked, failed []reports.Note
+	secrets                   *strings.Replacer
 }
 
-func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *plan, err error) {
-	if options, err = completed(options); err != nil {
+func newPlan(ctx context.Context, options Options, builtin, on backend.Backend) (*plan, error) {
+	p := &plan{Options: options, on: on, encrypted: map[object.ID]bool{}, staleCRDs: map[schema.GroupKind]bool{}}
+	if err := p.complete(ctx); err != nil {
 		return nil, err
 	}
-	cluster, err := builtin.Start(ctx, backend.Options{Server: options.Cluster.Server(true)})
+	cluster, err := builtin.Start(ctx, backend.Options{Server: p.Cluster.Server(true)})
 	if err != nil {
 		return nil, err
 	}
@@ -48,22 +63,21 @@ func newPlan(ctx context.Context, options Options, builtin backend.Backend) (p *
 	if err != nil {
 		return nil, err
 	}
-	definitions := slices.DeleteFunc(slices.Clone(options.Definitions), func(manifest scenario.Manifest) bool { return !isDefinition(manifest) })
-	if len(definitions) == 0 && len(options.Definitions) > 0 {
-		return nil, &scenario.Error{File: options.Definitions[0].File, Cause: "there is no CustomResourceDefinition or StorageClass in it"}
+	definitions := slices.DeleteFunc(slices.Clone(p.Definitions), func(manifest scenario.Manifest) bool { return !isDefinition(manifest) })
+	if len(definitions) == 0 && len(p.Definitions) > 0 {
+		return nil, &scenario.Error{File: p.Definitions[0].File, Cause: "there is no CustomResourceDefinition or StorageClass in it"}
 	}
-	p = &plan{Options: options, catalogue: newCatalogue(kinds, slices.Concat(options.Cluster.Objects, definitions, options.Old, options.New))}
-	var faults [4]error
-	p.platform, faults[3] = p.items(p.lastOfEach(options.Cluster.Objects), scenario.DefaultNamespace)
-	p.given, faults[0] = p.items(p.lastOfEach(definitions), p.Namespace)
-	p.old, faults[1] = p.items(options.Old, p.Namespace)
-	p.new, faults[2] = p.items(options.New, p.Namespace)
-	if err := errors.Join(faults[:]...); err != nil {
-		return nil, err
-	}
-	p.secrets = content.Hider(secretsIn(slices.Concat(p.old, p.new)))
+	p.catalogue = &catalogue{kinds, map[schema.GroupKind]bool{}}
+	p.define(slices.Concat(p.Cluster.Objects, definitions, p.Old, p.New))
+	p.platform, p.given = p.items(p.lastOfEach(p.Cluster.Objects), scenario.DefaultNamespace), p.items(p.lastOfEach(definitions), p.Namespace)
+	p.old, p.new = p.items(p.Old, p.Namespace), p.items(p.New, p.Namespace)
+	p.hideSecrets()
 	p.prepare()
-	return p, nil
+	return p, kinds.Err()
+}
+
+func (p *plan) hideSecrets() {
+	p.secrets = content.Hider(secretsIn(slices.Concat(p.platform, p.old, p.new, p.oldHooks, p.newHooks)))
 }
 
 func isDefinition(manifest scenario.Manifest) bool {
@@ -80,131 +94,93 @@ func (p *plan) cluster() clusterfile.Cluster {
 	return prepared
 }
 
-func completed(options Options) (Options, error) {
-	options.Namespace = cmp.Or(options.Namespace, scenario.DefaultNamespace)
-	options.Strategy = cmp.Or(options.Strategy, scenario.ServerSide)
-	options.FromStrategy = cmp.Or(options.FromStrategy, options.Strategy)
-	for _, strategy := range []scenario.Strategy{options.Strategy, options.FromStrategy} {
-		if strategy != scenario.ClientSide && strategy != scenario.ServerSide {
-			return options, fmt.Errorf("strategy %q is not client-side or server-side", strategy)
+// knowsCluster says whether the user has said what the cluster holds, so that what it lacks is really missing.
+func (p *plan) knowsCluster() bool { return p.Cluster.File != "" || len(p.Cluster.Objects) > 0 }
+
+// complete checks the options, and fills in their defaults.
+func (p *plan) complete(ctx context.Context) error {
+	p.Namespace = cmp.Or(p.Namespace, scenario.DefaultNamespace)
+	for _, strategy := range []scenario.Strategy{p.Strategy, p.FromStrategy} {
+		if strategy != "" && strategy != scenario.ClientSide && strategy != scenario.ServerSide {
+			return fmt.Errorf("strategy %q is not client-side or server-side", strategy)
 		}
 	}
-	switch {
-	case len(validation.ValidateNamespaceName(options.Namespace, false)) > 0:
-		return options, fmt.Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and dashes", options.Namespace)
-	case options.ForceConflicts && options.Strategy != scenario.ServerSide:
-		return options, errors.New("only a server-side apply has conflicts to force")
-	case len(options.New) == 0:
-		return options, errors.New("there is no new manifest to apply")
+	if p.OldChart != nil || p.NewChart != nil {
+		if err := p.completeForHelm(ctx); err != nil {
+			return err
+		}
 	}
-	return options, metavalidation.ValidateFieldManager(options.FieldManager, field.NewPath("fieldManager")).ToAggregate()
+	manager, exported := applierOf(p.Old, p.FieldManager)
+	if p.FieldManager == "" && manager != plain.Manager {
+		p.FieldManager = manager
+	}
+	p.Strategy = cmp.Or(p.Strategy, exported, scenario.ServerSide)
+	p.FromStrategy = cmp.Or(p.FromStrategy, exported, p.Strategy)
+	if p.FieldManager == plain.HelmManager {
+		p.release = p.releaseToUpgrade()
+	}
+	switch {
+	case len(validation.ValidateNamespaceName(p.Namespace, false)) > 0:
+		return fmt.Errorf("%q cannot name a namespace; use up to 63 lower-case letters, digits and dashes", p.Namespace)
+	case p.ForceConflicts && p.Strategy != scenario.ServerSide:
+		return errors.New("only a server-side apply has conflicts to force; add --strategy server-side")
+	case len(p.New) == 0 && p.NewChart == nil:
+		return errors.New("there is no new manifest to apply")
+	}
+	return metavalidation.ValidateFieldManager(p.FieldManager, field.NewPath("fieldManager")).ToAggregate()
 }
 
 func (p *plan) prepare() {
-	if p.HelmHooks {
-		p.old, p.new = slices.DeleteFunc(p.old, isHook), withUpgradeHooks(p.new)
+	p.old, p.new = p.withoutEncrypted(p.old, false), p.withoutEncrypted(p.new, true)
+	p.oldHooks, p.newHooks = where(p.old, isHook), where(p.new, isHook)
+	oldPlain, newPlain := where(p.old, isNoHook), where(p.new, isNoHook)
+	if p.HelmHooks || p.OldChart != nil || p.NewChart != nil {
+		// The hooks in an export are what Helm really left behind.
+		p.old = where(p.old, func(old *item) bool { return isNoHook(old) || p.NewChart != nil && wasStored(old.Object) })
+		p.new = withHooksOf(helm.Upgrade, p.new)
+		nameHooks(p.new)
 	}
+	p.old, _ = withoutRepeats(p.old)
+	p.new, p.warned = withoutRepeats(p.new)
 	p.newOf = byID(p.new)
-	p.old = slices.DeleteFunc(p.old, func(old *item) bool { return p.newOf[old.id()] == nil && isMadeByCluster(old.Object) })
+	p.old = slices.DeleteFunc(p.old, func(old *item) bool {
+		return p.newOf[old.id()] == nil && isMadeByCluster(old.Object) && helm.ReleaseOf(old.Object).Name == ""
+	})
 	p.oldOf = byID(p.old)
 	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.id()] != nil })
 	givenOf := byID(p.given)
 	p.platform = slices.DeleteFunc(p.platform, func(each *item) bool {
 		return isDefinition(each.Manifest) && (p.oldOf[each.id()] != nil || givenOf[each.id()] != nil)
 	})
+	if p.NewChart == nil && p.OldChart == nil {
+		p.noteWhatOnlyHelmCanTell(byID(oldPlain), byID(newPlain))
+	}
+	p.markRelease()
 	p.prepareExports()
 	p.noteStrays()
-	p.cutOffServers()
-	p.given = slices.Concat(p.assumedNamespaces(), p.moreAddresses(), p.given)
+	p.cutOffServers(slices.Concat(p.new, p.old, p.given, p.platform))
 }
 
 // noteStrays catches a forgotten namespace, which would have everything created and no change checked.
 func (p *plan) noteStrays() {
-	elsewhere := map[object.ID]string{}
+	elsewhere := map[object.ID]*item{}
 	unplaced := func(each *item) object.ID {
 		return object.ID{Group: each.id().Group, Kind: each.id().Kind, Name: each.id().Name}
 	}
 	for _, old := range p.old {
 		if p.newOf[old.id()] == nil {
-			elsewhere[unplaced(old)] = old.Object.GetNamespace()
+			elsewhere[unplaced(old)] = old
 		}
 	}
 	for _, each := range p.new {
-		namespace, found := elsewhere[unplaced(each)]
-		if found && each.placed && p.oldOf[each.id()] == nil {
-			p.unchecked = append(p.unchecked, each.note(reports.NoteOtherNamespace, "OLD has it in another namespace; to check the change, give -n %s", namespace))
+		switch old := elsewhere[unplaced(each)]; {
+		case old == nil || p.oldOf[each.id()] != nil:
+		case each.placed:
+			p.unchecked = append(p.unchecked, each.note(reports.NoteOtherNamespace, "OLD has it in another namespace; to check the change, give -n %s", old.Object.GetNamespace()))
+		case old.placed:
+			p.unchecked = append(p.unchecked, each.note(reports.NoteOtherNamespace, "OLD names no namespace for it; to check the change, give -n %s", each.Object.GetNamespace()))
 		}
 	}
-}
-
-func byID(items []*item) map[object.ID]*item {
-	found := make(map[object.ID]*item, len(items))
-	for _, each := range items {
-		found[each.id()] = each
-	}
-	return found
-}
-
-const hookAnnotation = "helm.sh/hook"
-
-func isHook(each *item) bool { return each.Object.GetAnnotations()[hookAnnotation] != "" }
-
-// withUpgradeHooks drops the hooks that an upgrade does not run, and names those that would be given a name.
-func withUpgradeHooks(items []*item) []*item {
-	items = slices.DeleteFunc(items, func(each *item) bool {
-		return isHook(each) && !strings.Contains(each.Object.GetAnnotations()[hookAnnotation], "-upgrade")
-	})
-	for i, each := range items {
-		if isHook(each) && !each.named() {
-			each.Object.SetName(fmt.Sprintf("%s%05d", each.Object.GetGenerateName(), i))
-		}
-	}
-	return items
-}
-
-// assumedNamespaces are those in use before any manifest declares them.
-func (p *plan) assumedNamespaces() []*item {
-	exists := sets.New("", scenario.DefaultNamespace, "kube-system", "kube-public", "kube-node-lease")
-	var namespaces []*item
-	assume := func(name string) {
-		if !exists.Has(name) && len(validation.ValidateNamespaceName(name, false)) == 0 {
-			exists.Insert(name)
-			namespaces = append(namespaces, assumed("v1", "Namespace", name, scenario.Content{}))
-		}
-	}
-	for _, each := range p.platform {
-		if exists.Insert(each.Object.GetNamespace()); object.KindOf(each.Object) == object.NamespaceKind {
-			exists.Insert(each.Object.GetName())
-		}
-	}
-	for _, side := range [][]*item{p.old, p.new} {
-		for _, each := range side {
-			if object.KindOf(each.Object) == object.NamespaceKind {
-				exists.Insert(each.Object.GetName())
-			}
-		}
-		for _, each := range side {
-			assume(each.Object.GetNamespace())
-		}
-	}
-	assume(p.Namespace)
-	return namespaces
-}
-
-// moreAddresses adds a range for a bundle with more Services than the default one holds.
-func (p *plan) moreAddresses() []*item {
-	const defaultRange = 250
-	services := slices.DeleteFunc(slices.Concat(p.old, p.new), func(each *item) bool { return !each.is("", "Service") })
-	if len(byID(services)) <= defaultRange || len(p.Cluster.ServiceRanges) > 0 {
-		return nil
-	}
-	return []*item{assumed("networking.k8s.io/v1", "ServiceCIDR", "applysim", scenario.Content{"cidrs": []any{"198.18.0.0/16"}})}
-}
-
-func assumed(apiVersion, kind, name string, spec scenario.Content) *item {
-	return &item{Manifest: scenario.Manifest{Object: &unstructured.Unstructured{Object: scenario.Content{
-		"apiVersion": apiVersion, "kind": kind, "metadata": scenario.Content{"name": name}, "spec": spec,
-	}}}}
 }
 
 // The names of the apply steps.
@@ -214,47 +190,27 @@ const (
 	stepNew   = "apply NEW"
 )
 
-// itemsOf lists what an apply step sends.
-func (p *plan) itemsOf(step string) []*item {
-	items := map[string][]*item{stepGiven: p.given, stepOld: p.old, stepNew: p.new}[step]
-	return slices.DeleteFunc(slices.Clone(items), func(each *item) bool { return !each.named() })
+// applySteps have no objects: those are declared, or saved, when they are known.
+func (p *plan) applySteps() []scenario.Step {
+	step := func(name string, apply scenario.Apply) scenario.Step {
+		return scenario.Step{Name: name, Apply: &apply, Expect: &scenario.Expect{MayFail: true}}
+	}
+	return []scenario.Step{
+		step(stepGiven, scenario.Apply{Strategy: scenario.ServerSide}),
+		step(stepOld, scenario.Apply{Strategy: p.FromStrategy}),
+		step(stepNew, scenario.Apply{Force: p.ForceConflicts}),
+	}
 }
 
-func (p *plan) draft() scenario.Scenario {
-	draft := scenario.Scenario{
-		Version: scenario.Version, Name: "upgrade", Strategies: []scenario.Strategy{p.Strategy},
-		About: "NEW is applied over OLD as kubectl would, and each object has the outcome that it had when this was saved.",
-	}
-	apply := func(name string, step scenario.Apply) {
-		for _, each := range p.itemsOf(name) {
-			step.Objects = append(step.Objects, each.Object.Object)
-		}
-		if len(step.Objects) > 0 {
-			draft.Steps = append(draft.Steps, scenario.Step{Name: name, Apply: &step, Expect: &scenario.Expect{MayFail: true}})
-		}
-	}
-	for _, old := range p.itemsOf(stepOld) {
-		if ttl, set := timeToLive(old); set && ttl == 0 {
-			// Whether it is gone by the time of the upgrade is luck, so the check takes the worse case.
-			draft.Steps = append(draft.Steps, scenario.Step{
-				Name: "a Job that deletes itself is still running",
-				Pods: &scenario.Pods{Of: scenarioName(old.Ref()), RunFor: scenario.Duration(time.Hour)},
-			})
-		}
-	}
-	apply(stepGiven, scenario.Apply{Strategy: scenario.ServerSide})
-	apply(stepOld, scenario.Apply{Strategy: p.FromStrategy})
-	apply(stepNew, scenario.Apply{Force: p.ForceConflicts})
-	return draft
+// itemsOf lists what an apply step sends, and the judge is asked about.
+func (p *plan) itemsOf(step string) []*item {
+	byHelm := step == stepOld && p.OldChart != nil || step == stepNew && p.NewChart != nil
+	return where(map[string][]*item{stepGiven: p.given, stepOld: p.old, stepNew: p.new}[step], func(each *item) bool {
+		return each.named() && (!byHelm || !each.undefined())
+	})
 }
 
 func timeToLive(job *item) (seconds int64, set bool) {
 	seconds, set, _ = unstructured.NestedInt64(job.Object.Object, "spec", "ttlSecondsAfterFinished")
 	return seconds, set && job.is("batch", "Job")
-}
-
-// scenarioName spells out the group, since another may have a kind of the same name.
-func scenarioName(ref scenario.Ref) string {
-	ref.Kind += "." + cmp.Or(ref.Group, "core")
-	return ref.String()
 }

@@ -2,12 +2,15 @@ package upgrade
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
@@ -51,9 +54,15 @@ func CheckFolder(folder string) error {
 	return nil
 }
 
+// ErrChartNotSaved is the answer of Save to a check that ran Helm.
+var ErrChartNotSaved = errors.New("a scenario holds manifests, so the check of a chart cannot be saved; render the chart with helm template, and check that")
+
 // Save writes the check as a scenario that expects the same outcomes and failures,
 // and the manifests beside it. Secrets get stand-ins for their values.
 func (r *Result) Save(folder string) error {
+	if r.plan.OldChart != nil || r.plan.NewChart != nil {
+		return ErrChartNotSaved
+	}
 	if err := CheckFolder(folder); err != nil {
 		return err
 	}
@@ -77,10 +86,12 @@ func (r *Result) Save(folder string) error {
 		file := savedManifests[step.Name]
 		step.Apply.Objects, step.Apply.Files, step.Expect = nil, []string{file}, r.expectation(step.Name)
 		var documents []any
-		for _, each := range r.plan.itemsOf(step.Name) {
+		for _, each := range r.plan.savedIn(step.Name) {
 			manifest := each.Object.DeepCopy().Object
 			if each.isSecret() {
 				secrets.ReplaceIn(manifest)
+			} else {
+				manifest = r.plan.withoutSecrets(manifest)
 			}
 			documents = append(documents, manifest)
 		}
@@ -96,11 +107,50 @@ func (r *Result) Save(folder string) error {
 	return writeSaved(filepath.Join(folder, savedScenario), howToRun, draft)
 }
 
+// savedIn lists what a saved step sends. What was assumed on the way is there from the start, unless a release brings it.
+func (p *plan) savedIn(step string) []*item {
+	if step != stepGiven {
+		return p.itemsOf(step)
+	}
+	seen := map[object.ID]bool{}
+	return slices.Concat(p.given, where(p.assumed, func(each *item) bool {
+		defer func() { seen[each.id()] = true }()
+		return !seen[each.id()] && (!isStandIn(each.Object) || p.newOf[each.id()] == nil)
+	}))
+}
+
+func (p *plan) draft() scenario.Scenario {
+	draft := scenario.Scenario{
+		Version: scenario.Version, Strategies: []scenario.Strategy{p.Strategy},
+		About: "NEW is applied over OLD as kubectl would, and each object has the outcome that it had when this was saved.",
+	}
+	for _, old := range p.itemsOf(stepOld) {
+		if ttl, set := timeToLive(old); set && ttl == 0 {
+			draft.Steps = append(draft.Steps, scenario.Step{
+				Name: "a Job that deletes itself is still running",
+				Pods: &scenario.Pods{Of: scenarioName(old.Ref()), RunFor: scenario.Duration(time.Hour)},
+			})
+		}
+	}
+	for _, step := range p.applySteps() {
+		if len(p.savedIn(step.Name)) > 0 {
+			draft.Steps = append(draft.Steps, step)
+		}
+	}
+	return draft
+}
+
+// scenarioName spells out the group, since another may have a kind of the same name.
+func scenarioName(ref scenario.Ref) string {
+	ref.Kind += "." + cmp.Or(ref.Group, "core")
+	return ref.String()
+}
+
 // expectation pins what happened in a step.
 func (r *Result) expectation(step string) *scenario.Expect {
 	expect := &scenario.Expect{Outcomes: map[string]scenario.Outcome{}, Errors: map[string]scenario.ExpectedError{}}
 	groupsOf := map[string]map[string]bool{}
-	for _, side := range [][]*item{r.plan.given, r.plan.old, r.plan.new} {
+	for _, side := range [][]*item{r.plan.savedIn(stepGiven), r.plan.old, r.plan.new} {
 		for _, each := range side {
 			if groupsOf[each.Ref().Kind] == nil {
 				groupsOf[each.Ref().Kind] = map[string]bool{}
@@ -108,7 +158,13 @@ func (r *Result) expectation(step string) *scenario.Expect {
 			groupsOf[each.Ref().Kind][each.Ref().Group] = true
 		}
 	}
-	for _, outcome := range r.outcomes[step] {
+	outcomes := slices.Clone(r.outcomes[step])
+	for _, each := range r.plan.savedIn(step) {
+		if slices.Contains(r.plan.assumed, each) {
+			outcomes = append(outcomes, outcome{ref: each.Ref(), outcome: scenario.Created})
+		}
+	}
+	for _, outcome := range outcomes {
 		name := outcome.ref.String()
 		if len(groupsOf[outcome.ref.Kind]) > 1 || !object.IsBuiltin(outcome.ref.Group) {
 			name = scenarioName(outcome.ref)

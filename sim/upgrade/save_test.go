@@ -67,7 +67,7 @@ var _ = DescribeTable("a Secret's values are in no report and no saved file", fu
 	secret := func(metadata, rest string) string {
 		return "{apiVersion: v1, kind: Secret, metadata: {" + metadata + "}, " + rest + "}"
 	}
-	login := secret("name: login", `type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '{"auths":{"zebra":{}}}'}`)
+	login := secret(`name: login, annotations: {kapp.k14s.io/original: '{"stringData":{"gone":"zebra-0"}}'}`, `type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '{"auths":{"zebra":{}}}'}`)
 	folder, report := save(ctx, upgrade.Options{
 		Strategy: strategy,
 		Old: manifests(login, secret("name: fixed", "immutable: true, data: {a: "+encoded("zebra-1")+"}"), secret("name: stuck", "stringData: {a: zq1, b: zq2}"),

@@ -1,12 +1,17 @@
 package upgrade
 
 import (
+	"encoding/base64"
 	"regexp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/upgrade/internal/helm"
 )
 
 const lastApplied = corev1.LastAppliedConfigAnnotation
@@ -17,7 +22,7 @@ func (i *item) isSecret() bool { return i.Object.GetKind() == "Secret" }
 func secretsIn(items []*item) []map[string]any {
 	var secrets []map[string]any
 	for _, each := range items {
-		if each.isSecret() {
+		if each.isSecret() && !helm.IsRecord(each.Object) {
 			secrets = append(secrets, each.Object.Object, content.LastApplied(each.Object))
 		}
 	}
@@ -52,4 +57,37 @@ func (p *plan) shownMessage(each *item, message string) string {
 		return quotedValue.ReplaceAllString(message, " "+content.Hidden)
 	}
 	return message
+}
+
+// freeText are the keys under which any text is valid. Elsewhere a Secret's value can only be a name that happens to equal it.
+var freeText = []string{"annotations", "data", "binaryData", "value", "args", "command"}
+
+// withoutSecrets is a manifest that is no Secret, less the copies that it holds of a Secret's values.
+func (p *plan) withoutSecrets(manifest map[string]any) map[string]any {
+	isCustom := !object.IsBuiltin((&unstructured.Unstructured{Object: manifest}).GroupVersionKind().Group)
+	var visit func(value any)
+	visit = func(value any) {
+		switch value := value.(type) {
+		case []any:
+			for _, each := range value {
+				visit(each)
+			}
+		case map[string]any:
+			for key, field := range value {
+				if !slices.Contains(freeText, key) && (!isCustom || key != "spec") {
+					visit(field)
+					continue
+				}
+				value[key] = content.WithTexts(field, func(text string) string {
+					hidden := p.secrets.Replace(text)
+					if key == "binaryData" && hidden != text {
+						return base64.StdEncoding.EncodeToString([]byte(hidden))
+					}
+					return hidden
+				})
+			}
+		}
+	}
+	visit(manifest)
+	return manifest
 }

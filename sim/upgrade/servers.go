@@ -2,8 +2,9 @@ package upgrade
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -11,71 +12,108 @@ import (
 	"github.com/applysim/applysim/sim/internal/object"
 )
 
-// cutOffServers deals with the manifests that point the API server at another
-// server. None runs here, so each is noted as unchecked, once.
-func (p *plan) cutOffServers() {
-	noted := map[object.ID]bool{}
-	for _, each := range slices.Concat(p.new, p.old, p.given, p.platform) {
+const admissionGroup = "admissionregistration.k8s.io"
+
+// cutOffServers deals with the manifests that point the API server at another server, of which none runs here.
+// One is applied as it is unless the check would then need that server, or the backend would try to reach it.
+func (p *plan) cutOffServers(items []*item) (cut []*item) {
+	for _, each := range items {
 		var note reports.Note
-		service, _, _ := unstructured.NestedFieldNoCopy(each.Object.Object, "spec", "service")
-		switch {
-		case object.KindOf(each.Object) == object.CRDKind && object.Text(each.Object, "spec", "conversion", "strategy") == "Webhook":
-			unstructured.RemoveNestedField(each.Object.Object, "spec", "conversion")
+		switch kind := object.KindOf(each.Object); {
+		case kind == object.CRDKind && hasConversionWebhook(each.Object) && (p.dials() || p.needsConversion(each.Object)):
 			note = each.note(reports.NoteWebhook, "its conversion webhook is not called, so it was applied without .spec.conversion")
-		case each.is(registrationGroup, "APIService") && service != nil:
-			for _, name := range []string{"service", "caBundle", "insecureSkipTLSVerify"} {
-				unstructured.RemoveNestedField(each.Object.Object, "spec", name)
-			}
+		case each.is(registrationGroup, "APIService") && object.Text(each.Object, "spec", "service", "name") != "" && p.dials():
 			note = each.note(reports.NoteAPIService, "its server is not called, so it was applied without .spec.service")
-		case each.is(admissionGroup, "ValidatingWebhookConfiguration"), each.is(admissionGroup, "MutatingWebhookConfiguration"):
-			note = each.note(reports.NoteWebhook, "its webhooks are not called; %s", p.reachOf(each))
 		default:
 			continue
 		}
-		if !noted[each.id()] {
-			noted[each.id()], p.unchecked = true, append(p.unchecked, note)
-		}
+		cutOff(each.Object)
+		cut = append(cut, each)
+		p.noteOnce(note)
+	}
+	return cut
+}
+
+func (p *plan) noteOnce(note reports.Note) {
+	if !slices.ContainsFunc(p.unchecked, func(other reports.Note) bool { return other.Kind == note.Kind && other.Object == note.Object }) {
+		p.unchecked = append(p.unchecked, note)
 	}
 }
 
-const admissionGroup = "admissionregistration.k8s.io"
+// dials is true of a real API server, whose backend therefore refuses such manifests.
+func (p *plan) dials() bool { return p.on.Name() != "memory" }
 
-// reachOf goes by the rules of all versions of a configuration, and not by their selectors, so it may name too much.
-func (p *plan) reachOf(configuration *item) string {
-	var rules []map[string]any
-	for _, version := range []*item{configuration, p.oldOf[configuration.id()], p.newOf[configuration.id()]} {
-		if version != nil {
-			for _, webhook := range object.Maps(version.Object.Object, "webhooks") {
-				rules = append(rules, object.Maps(webhook, "rules")...)
+// cutOff takes a CRD, an APIService, or a patch of either.
+func cutOff(body *unstructured.Unstructured) {
+	for _, name := range []string{"conversion", "service", "caBundle", "insecureSkipTLSVerify"} {
+		unstructured.RemoveNestedField(body.Object, "spec", name)
+	}
+}
+
+func hasConversionWebhook(crd *unstructured.Unstructured) bool {
+	return object.Text(crd, "spec", "conversion", "strategy") == "Webhook"
+}
+
+// needsConversion says whether the manifests hold an object of the kind, and the server could not store or read it by itself:
+// it has several versions to go between, or a placeholder for the certificate that the webhook's own controller would put in.
+func (p *plan) needsConversion(crd *unstructured.Unstructured) bool {
+	versions, used := map[any]bool{}, false
+	for _, each := range slices.Concat(p.platform, p.given, p.old, p.new, []*item{{Manifest: manifestOf(crd)}}) {
+		switch kind := object.KindOf(each.Object); {
+		case kind == object.DefinedBy(crd):
+			used, versions[each.Ref().Version] = true, true
+		case kind == object.CRDKind && each.Object.GetName() == crd.GetName():
+			for _, version := range object.Maps(each.Object.Object, "spec", "versions") {
+				if version["storage"] == true {
+					versions[fmt.Sprint(version["name"])] = true
+				}
 			}
 		}
 	}
-	reached := slices.DeleteFunc(slices.Clone(p.new), func(each *item) bool {
-		return !slices.ContainsFunc(rules, func(rule map[string]any) bool {
-			return lists(rule, "apiGroups", each.Ref().Group, "*") && lists(rule, "resources", each.plural, "*", "*/*") &&
-				lists(rule, "operations", "CREATE", "UPDATE", "*")
-		})
+	const shortestCertificate = 100
+	bundle := object.Text(crd, "spec", "conversion", "webhook", "clientConfig", "caBundle")
+	return used && (len(versions) > 1 || bundle != "" && len(bundle) < shortestCertificate)
+}
+
+// webhookWarning is how both backends say that a write matched a webhook.
+var webhookWarning = regexp.MustCompile(`^admission webhook "([^"]*)" of "([^"]*)"`)
+
+// A reach lists, for each webhook and its configuration, what it would have been asked about.
+type reach map[[2]string][]string
+
+func (r reach) add(warnings []string, about string) {
+	for _, text := range warnings {
+		if found := webhookWarning.FindStringSubmatch(text); found != nil && !slices.Contains(r[[2]string(found[1:])], about) {
+			r[[2]string(found[1:])] = append(r[[2]string(found[1:])], about)
+		}
+	}
+}
+
+// webhookNotes has one for each configuration that a write matched.
+func (p *plan) webhookNotes(r reach) (notes []reports.Note) {
+	reached := map[*item][]string{}
+	var configurations []*item
+	for _, hook := range slices.SortedFunc(maps.Keys(r), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		for _, each := range p.configurationsOf(hook) {
+			if reached[each] == nil {
+				configurations = append(configurations, each)
+			}
+			reached[each] = append(reached[each], r[hook]...)
+		}
+	}
+	for _, each := range configurations {
+		names := slices.Compact(slices.Sorted(slices.Values(reached[each])))
+		notes = append(notes, each.note(reports.NoteWebhook, "its webhooks are not called, and may change or refuse %s", few(names)))
+	}
+	return notes
+}
+
+// configurationsOf finds the newest manifests that have a webhook. A mutating and a validating one may share both names.
+func (p *plan) configurationsOf(hook [2]string) []*item {
+	found := where(slices.Concat(p.platform, p.oldHooks, p.old, p.new), func(each *item) bool {
+		return each.Ref().Group == admissionGroup && each.Object.GetName() == hook[1] &&
+			slices.ContainsFunc(object.Maps(each.Object.Object, "webhooks"), func(webhook map[string]any) bool { return webhook["name"] == hook[0] })
 	})
-	if len(reached) == 0 {
-		return "their rules match no object of NEW"
-	}
-	return "they may change or refuse " + some(reached)
-}
-
-func lists(rule map[string]any, key string, wanted ...string) bool {
-	values, _, _ := unstructured.NestedStringSlice(rule, key)
-	return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(wanted, value) })
-}
-
-// some names the first few items, and counts the rest.
-func some(items []*item) string {
-	const most = 3
-	var names []string
-	for _, each := range items[:min(len(items), most)] {
-		names = append(names, each.name())
-	}
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-most)
-	}
-	return strings.Join(names, ", ")
+	newest := byID(found)
+	return where(found, func(each *item) bool { return newest[each.id()] == each })
 }

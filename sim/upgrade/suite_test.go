@@ -84,6 +84,10 @@ func job(metadata, image string) string {
 	return "{apiVersion: batch/v1, kind: Job, metadata: {" + metadata + "}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: " + image + "}]}}}}"
 }
 
+func claim(metadata string) string {
+	return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {" + metadata + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+}
+
 func definition(group, versions string) string {
 	return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets." + group + "}, spec: {group: " + group +
 		", scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [" + versions + "]}}"

@@ -1,6 +1,6 @@
-// Package upgrade answers "will this upgrade apply?" without a cluster. It makes
-// a scenario of two sets of manifests, has a plain applier replay it as kubectl
-// would, and explains each object's outcome. docs/upgrade.md describes it for users.
+// Package upgrade answers "will this upgrade apply?" without a cluster. It deploys
+// one release over another on a simulated one, with Helm itself or as kubectl would,
+// and explains what became of each object. docs/upgrade.md describes it for users.
 package upgrade
 
 import (
@@ -16,10 +16,6 @@ import (
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/internal/input"
-	"github.com/applysim/applysim/sim/internal/judge"
-	"github.com/applysim/applysim/sim/internal/object"
-	"github.com/applysim/applysim/sim/internal/record"
-	"github.com/applysim/applysim/sim/internal/run"
 	"github.com/applysim/applysim/sim/memory"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
@@ -30,19 +26,29 @@ import (
 // if the path is "-". It fetches nothing and runs no plugin.
 func Read(path string, stdin io.Reader) ([]scenario.Manifest, error) { return input.Read(path, stdin) }
 
+// ErrEmpty matches the error of Read for a path that holds no object.
+var ErrEmpty = input.ErrEmpty
+
 // Options describe an upgrade. Check changes none of the manifests.
 type Options struct {
 	// Old is installed first. It may be an export with managedFields, whose owners are kept.
 	Old, New []scenario.Manifest
+	// OldChart and NewChart each stand in for the manifests of their side. Helm itself deploys them.
+	OldChart, NewChart *Chart
+	// Release names the charts' release. Default: the one that Old belongs to, or else the chart's name.
+	Release string
+	// Helm is the program to run. Default: the helm in PATH.
+	Helm string
 	// Definitions are what the cluster has already. Only their CRDs and StorageClasses are used.
 	Definitions []scenario.Manifest
 	// Cluster is the rest of what it has: service ranges, policies, quotas, classes.
 	Cluster clusterfile.Cluster
 	// Namespace is for the objects that name none. Default: "default".
 	Namespace string
-	// Strategy applies New, and is client-side or, by default, server-side. FromStrategy installs Old. Default: Strategy.
+	// Strategy applies New, and is client-side or server-side. Default: that of an export, or Helm's own, or else
+	// server-side. FromStrategy installs Old. Default: Strategy.
 	Strategy, FromStrategy scenario.Strategy
-	// FieldManager applies both. Default: kubectl's own.
+	// FieldManager applies both. Default: that of an export, or else kubectl's own.
 	FieldManager string
 	// ForceConflicts takes fields from their managers, as the flag of kubectl does.
 	ForceConflicts bool
@@ -67,27 +73,22 @@ type outcome struct {
 	refusal *reports.Refusal
 }
 
-// Check installs the old manifests on a fresh cluster, lets it settle, and applies
-// the new ones. An upgrade that fails is a Result; an error is bad input or a fault of the harness.
+// Check installs the old release on a fresh cluster, lets it settle, and deploys
+// the new one. An upgrade that fails is a Result; an error is bad input or a fault of the harness.
 func Check(ctx context.Context, options Options) (result *Result, err error) {
 	began := time.Now()
 	builtin := memory.New()
 	defer func() { err = errors.Join(err, builtin.Close()) }()
-	p, err := newPlan(ctx, options, builtin)
-	if err != nil {
-		return nil, err
-	}
-	story, err := scenario.New(p.draft())
-	if err != nil {
-		return nil, err
-	}
 	backends := options.Backends
 	if len(backends) == 0 {
 		backends = []backend.Backend{builtin}
 	}
 	for _, on := range slices.Backward(backends) {
-		found, err := p.replay(ctx, story, on)
-		switch {
+		p, err := newPlan(ctx, options, builtin, on)
+		if err != nil {
+			return nil, err
+		}
+		switch found, err := p.play(ctx); {
 		case err != nil:
 			return nil, err
 		case result == nil:
@@ -105,7 +106,7 @@ const PlainSubject = "plain"
 
 // Plain is the applier that checks an upgrade, and that replays a saved one. It
 // makes kubectl's requests under the given field manager, or under kubectl's if
-// that is empty, and repairs nothing. A manifest with a UID is an export, which it restores.
+// that is empty, or Helm's under "helm". It repairs nothing, and restores a manifest that is an export.
 func Plain(fieldManager string) subject.Subject {
 	return subject.Subject{
 		Name: PlainSubject, FieldManager: cmp.Or(fieldManager, plain.Manager), Applier: subject.ApplierFunc(plain.Apply),
@@ -116,47 +117,6 @@ func Plain(fieldManager string) subject.Subject {
 	}
 }
 
-// An applied is one apply step: what the judge made of it, and the applier's own errors.
-type applied struct {
-	*record.Step
-	verdict  judge.Verdict
-	failures plain.Failures
-	// cluster is for dry runs only.
-	cluster *object.Mapper
-}
-
-// replay asks the judge only for outcomes. What "applysim run" would fail a tool for is a warning here.
-func (p *plan) replay(ctx context.Context, story *scenario.Scenario, on backend.Backend) (result *Result, err error) {
-	result = &Result{plan: p, outcomes: map[string][]outcome{}, Report: reports.Upgrade{
-		Version: reports.Version, Kubernetes: backend.KubernetesVersion, Backend: on.Name(),
-		Strategy: string(p.Strategy), FromStrategy: string(p.FromStrategy),
-	}}
-	// The applier is ours and does not hang, but a bundle may be huge.
-	runner := run.New(story, run.Options{
-		Subject: Plain(p.FieldManager), Strategy: p.Strategy, Backend: on, Cluster: p.cluster(), Tier: judge.Outcomes, StepTimeout: 24 * time.Hour,
-	})
-	defer func() { err = cmp.Or(ctx.Err(), err, runner.Close()) }()
-	for i := range story.Steps {
-		var step applied
-		if step.Step, step.verdict, err = runner.Play(ctx, i); err == nil {
-			step.cluster, err = object.NewMapper(runner.Config())
-		}
-		if refused, isInput := errors.AsType[*scenario.Error](err); isInput {
-			return nil, refused
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot check the upgrade: %s", p.secrets.Replace(err.Error()))
-		}
-		if step.Apply != nil {
-			step.failures, _ = errors.AsType[plain.Failures](step.Call.Err)
-			if err := result.explain(ctx, step); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return result, nil
-}
-
 // disagreements lists the objects for which another backend's outcome is not the authority's.
 func disagreements(authority, other reports.Upgrade) []reports.Note {
 	describe := func(change reports.UpgradeChange) string {
@@ -165,9 +125,14 @@ func disagreements(authority, other reports.Upgrade) []reports.Note {
 		}
 		return fmt.Sprintf("%s (%s %v)", change.Outcome, change.Class, change.Fields)
 	}
+	// A chart may name an object at random, or render other objects.
+	others := map[string]string{}
+	for _, change := range other.Changes {
+		others[change.APIVersion+change.Object] = describe(change)
+	}
 	var notes []reports.Note
-	for i, change := range authority.Changes {
-		if theirs := describe(other.Changes[i]); theirs != describe(change) {
+	for _, change := range authority.Changes {
+		if theirs := cmp.Or(others[change.APIVersion+change.Object], "not rendered"); theirs != describe(change) {
 			notes = append(notes, reports.Note{
 				Kind: reports.NoteSimulator, Object: change.Object,
 				Message: fmt.Sprintf("%s on %s, but %s on %s", describe(change), authority.Backend, theirs, other.Backend),

@@ -136,7 +136,7 @@ var _ = Describe("Check", func() {
 			New: manifests(widget("a.example/v2", "2"), definition("a.example", retired+", "+version("v2"))),
 		})
 		Expect(outcomes(report.Changes)).To(Equal(map[string]string{"Widget/default/w": "configured", "CustomResourceDefinition/widgets.a.example": "configured"}))
-		Expect(report.Warnings).To(BeEmpty())
+		Expect(notes(report.Warnings)).To(ConsistOf("crd-version CustomResourceDefinition/widgets.a.example"))
 	})
 
 	It("does not call an object removed that moves out of the extensions group", func(ctx SpecContext) {
@@ -145,7 +145,7 @@ var _ = Describe("Check", func() {
 		Expect(outcomes(report.NotInstalled)).To(HaveKey("Deployment/default/web"))
 	})
 
-	It("lists the servers that it does not call, and what they would see", func(ctx SpecContext) {
+	It("lists the servers that it would need and does not call, and what they would see", func(ctx SpecContext) {
 		bundle := manifests(
 			configMap("name: seen", ""), deployment(""), widget("a.example/v1", "1"),
 			strings.Replace(definition("a.example", version("v1")), "scope:",
@@ -157,9 +157,8 @@ var _ = Describe("Check", func() {
 		report := check(ctx, upgrade.Options{Old: bundle, New: bundle})
 		Expect(report.Changes).To(HaveEach(HaveField("Outcome", "unchanged")))
 		Expect(report.Warnings).To(BeEmpty())
-		Expect(notes(report.Unchecked)).To(HaveExactElements(
-			"webhook CustomResourceDefinition/widgets.a.example", "api-service APIService/v1.b.example", "webhook MutatingWebhookConfiguration/hook"))
-		Expect(report.Unchecked[2].Message).To(HaveSuffix("may change or refuse ConfigMap/default/seen"))
+		Expect(notes(report.Unchecked)).To(HaveExactElements("webhook CustomResourceDefinition/widgets.a.example", "webhook MutatingWebhookConfiguration/hook"))
+		Expect(report.Unchecked[1].Message).To(HaveSuffix("may change or refuse ConfigMap/default/seen"))
 	})
 
 	It("treats Helm's hooks as kubectl does, or as Helm does", func(ctx SpecContext) {
@@ -203,9 +202,6 @@ var _ = Describe("Check", func() {
 		edit(&options)
 		Expect(upgrade.Check(ctx, options)).Error().To(MatchError(ContainSubstring(message)))
 	},
-		Entry("a repeated object", func(o *upgrade.Options) {
-			o.Old = manifests(configMap("name: a", ""), configMap("name: a, namespace: shop", ""))
-		}, "test.yaml:4: ConfigMap/shop/a is repeated; it is first at test.yaml:2"),
 		Entry("a strategy", func(o *upgrade.Options) { o.FromStrategy = scenario.Replace }, `"replace" is not client-side or server-side`),
 		Entry("a namespace", func(o *upgrade.Options) { o.Namespace = "Shop" }, `"Shop" cannot name a namespace`),
 		Entry("force without conflicts", func(o *upgrade.Options) { o.Strategy, o.ForceConflicts = scenario.ClientSide, true }, "only a server-side apply"),

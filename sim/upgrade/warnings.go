@@ -11,36 +11,46 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/journal"
+	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
 // warnings are about an object that was applied without an error.
-func (p *plan) warnings(ctx context.Context, t transition, said map[address][]string, scaler *item) []reports.Note {
+func (p *plan) warnings(ctx context.Context, t transition, said map[address][]string, scaler *item, sameConfig bool) []reports.Note {
 	var notes []reports.Note
 	warn := func(kind reports.NoteKind, message string, differences []content.Difference) {
 		if len(differences) > 0 {
-			notes = append(notes, reports.Note{Kind: kind, Object: t.name(), Message: message, Changed: p.shown(t.item, differences)})
+			note := t.note(kind, "%s", message)
+			note.Changed, note.VersionOnly = p.shown(t.item, differences), kind == reports.NoteRestart && isVersionOnly(differences, sameConfig)
+			notes = append(notes, note)
 		}
 	}
-	for _, text := range said[address{t.Ref().Group, t.plural, t.Ref().Namespace, t.Ref().Name}] {
+	for _, text := range said[t.address()] {
 		kind := reports.NoteServerWarning
-		if strings.Contains(text, "deprecated") {
+		if webhookWarning.MatchString(text) {
+			continue // It is listed as unchecked.
+		} else if strings.Contains(text, "deprecated") {
 			kind = reports.NoteDeprecated
 		}
 		notes = append(notes, t.note(kind, "%s", p.shownMessage(t.item, text)))
 	}
-	if t.after == nil {
-		// A controller has removed it already, as happens to a Job with no time to live.
+	if t.after == nil || t.hook {
+		// Helm or a controller may have removed it already, as happens to a Job with no time to live.
 		return notes
 	}
 	warn(reports.NoteNotStored, "the apply succeeds, but stores something else (asked -> stored)", t.unstored(ctx))
+	if last := len(notes) - 1; last >= 0 && notes[last].Kind == reports.NoteNotStored && p.staleCRDs[object.KindOf(t.Object)] {
+		notes[last].Remedy = staleCRDRemedy
+	}
 	if t.before != nil {
 		warn(reports.NoteStuck, "NEW drops this, but it stays (asked -> stored); remove it by a patch", t.stuck(ctx, p.ownManagers()))
 		warn(reports.NoteRestart, "its pods will restart", t.restarts())
+		notes = append(notes, t.narrowings()...)
 	}
 	if message, differences := t.replicasReset(p.ownManagers()); message != "" {
 		warn(reports.NoteReplicas, message, differences)
@@ -61,6 +71,10 @@ func (p *plan) ownManagers() []string {
 // An address is an object as a request names it.
 type address struct{ group, plural, namespace, name string }
 
+func (i *item) address() address {
+	return address{i.Ref().Group, i.plural, i.Object.GetNamespace(), i.Object.GetName()}
+}
+
 func serverWarnings(entries []journal.Entry) map[address][]string {
 	said := map[address][]string{}
 	for _, entry := range entries {
@@ -70,8 +84,7 @@ func serverWarnings(entries []journal.Entry) map[address][]string {
 			about.namespace = ""
 		}
 		for _, text := range entry.Warnings {
-			// Webhooks are listed as unchecked, on either backend.
-			if !strings.HasPrefix(text, "admission webhook ") && !slices.Contains(said[about], text) {
+			if !slices.Contains(said[about], text) {
 				said[about] = append(said[about], text)
 			}
 		}
@@ -109,12 +122,23 @@ func (t transition) unstored(ctx context.Context) []content.Difference {
 	}
 	respelt := content.Unstored(asked, ideal.Object, t.shape)
 	return slices.DeleteFunc(missing, func(found content.Difference) bool {
-		// The server leaves out most zero values. Anything else that it leaves out is lost.
-		isZero := slices.Contains([]string{"false", "0", `""`}, found.Expected)
+		// The server leaves out most zero values of the fields that it knows. Anything else that it leaves out is lost.
+		isZero := found.Expected == `""` || (found.Expected == "false" || found.Expected == "0") && declares(t.shape, found.Path)
 		return (found.Actual != content.Absent || isZero) && slices.ContainsFunc(respelt, func(other content.Difference) bool {
 			return other.Path.Elements.Equals(found.Path.Elements) && other.Actual == found.Actual
 		})
 	})
+}
+
+func declares(shape fieldmanager.Shape, path object.Path) (known bool) {
+	for _, element := range path.Elements {
+		if element.FieldName == nil {
+			shape = shape.Item()
+		} else if shape, known = shape.Field(*element.FieldName); !known {
+			return false
+		}
+	}
+	return true
 }
 
 // stuck lists what Old asked for and New does not, that is still stored, and that a whole replacement would remove.
@@ -168,6 +192,35 @@ func (t transition) restarts() []content.Difference {
 		return map[string]any{"spec": map[string]any{"template": value}}
 	}
 	return content.Diff(template(t.before), template(t.after), t.shape)
+}
+
+// versionLabels are those that charts give their own version, or their application's.
+var versionLabels = []string{"helm.sh/chart", "chart", "app.kubernetes.io/version", "version"}
+
+// isVersionOnly also counts a checksum where no configuration changes: it then covers the labels of a ConfigMap or Secret.
+func isVersionOnly(restarts []content.Difference, sameConfig bool) bool {
+	return !slices.ContainsFunc(restarts, func(each content.Difference) bool {
+		names := each.Path.Names()
+		key := names[len(names)-1]
+		return (!each.Path.Under("spec", "template", "metadata", "labels") || !slices.Contains(versionLabels, key)) &&
+			(!each.Path.Under("spec", "template", "metadata", "annotations") || !sameConfig || !strings.HasPrefix(key, "checksum/"))
+	})
+}
+
+// onlyRelabelsConfig says whether some ConfigMap or Secret changes, and none in more than its labels.
+func onlyRelabelsConfig(transitions map[*item]transition) (relabels bool) {
+	for _, t := range transitions {
+		if t.hook || !t.is("", "ConfigMap") && !t.is("", "Secret") || t.outcome == scenario.Unchanged {
+			continue
+		}
+		if t.before == nil || t.after == nil || slices.ContainsFunc(content.Diff(content.Of(t.before), content.Of(t.after), t.shape), func(each content.Difference) bool {
+			return !each.Path.Under("metadata")
+		}) {
+			return false
+		}
+		relabels = true
+	}
+	return relabels
 }
 
 func replicasOf(object *unstructured.Unstructured) (count int64, set bool) {

@@ -1,4 +1,4 @@
-// Package clientside makes the requests of kubectl's client-side apply.
+// Package clientside makes the requests of kubectl's client-side apply, and the patches of Helm's.
 package clientside
 
 import (
@@ -35,7 +35,11 @@ func Apply(ctx context.Context, client dynamic.ResourceInterface, object *unstru
 	if err != nil {
 		return err
 	}
-	kind, patch, err := threeWayPatch(live, modified)
+	original, err := kubectl.GetOriginalConfiguration(live)
+	if err != nil {
+		return err
+	}
+	kind, patch, err := threeWayPatch(original, modified, live)
 	if err != nil || string(patch) == "{}" {
 		return err
 	}
@@ -68,12 +72,11 @@ func dropNulls(value any) {
 }
 
 // ErrNoPatch marks a failure that happens before the server is asked.
-var ErrNoPatch = errors.New("kubectl cannot make a patch")
+var ErrNoPatch = errors.New("no patch can be made")
 
-func threeWayPatch(live *unstructured.Unstructured, modified []byte) (kind types.PatchType, patch []byte, err error) {
-	original, originalErr := kubectl.GetOriginalConfiguration(live)
+func threeWayPatch(original, modified []byte, live *unstructured.Unstructured) (kind types.PatchType, patch []byte, err error) {
 	current, err := live.MarshalJSON()
-	if err := errors.Join(originalErr, err); err != nil {
+	if err != nil {
 		return "", nil, err
 	}
 	if typed := builtinType(live.GroupVersionKind()); typed == nil {

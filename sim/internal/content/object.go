@@ -122,3 +122,24 @@ func EachNodePort(service *unstructured.Unstructured, visit func(fields map[stri
 		}
 	}
 }
+
+// WithTexts is a copy of a value, with each text in it replaced. Keys stay as they are.
+func WithTexts(value any, replace func(string) string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for key, field := range value {
+			fields[key] = WithTexts(field, replace)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = WithTexts(item, replace)
+		}
+		return items
+	case string:
+		return replace(value)
+	}
+	return value
+}

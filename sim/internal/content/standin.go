@@ -16,7 +16,7 @@ import (
 // where they were equal, about as large, and as valid as base64 and as JSON.
 type StandIns map[string]string
 
-// ReplaceIn changes a Secret, and the record in its last-applied annotation.
+// ReplaceIn changes a Secret: its values, whatever stands under a misspelt key, and the annotations in which tools keep copies.
 func (s StandIns) ReplaceIn(secret map[string]any) {
 	for _, key := range []string{"data", "stringData"} {
 		values, isMap := secret[key].(map[string]any)
@@ -28,12 +28,29 @@ func (s StandIns) ReplaceIn(secret map[string]any) {
 		}
 	}
 	const lastApplied = corev1.LastAppliedConfigAnnotation
+	for _, key := range slices.Sorted(maps.Keys(secret)) {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable", "data", "stringData"}, key) {
+			secret[key] = Hidden
+		}
+	}
+	found, _, _ := unstructured.NestedFieldNoCopy(secret, "metadata", "annotations")
+	annotations, _ := found.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if key != lastApplied && !IsHarmlessAnnotation(key) {
+			annotations[key] = s.value(annotations[key], false)
+		}
+	}
 	if text, _, _ := unstructured.NestedString(secret, "metadata", "annotations", lastApplied); text != "" {
 		var recorded map[string]any
 		_ = json.Unmarshal([]byte(text), &recorded) // What cannot be read is dropped.
 		s.ReplaceIn(recorded)
 		_ = unstructured.SetNestedField(secret, Render(recorded)+"\n", "metadata", "annotations", lastApplied) // It was just read there.
 	}
+}
+
+// IsHarmlessAnnotation says whether a Secret's annotation is one that changes how it is deployed, and that is known to hold no value of it.
+func IsHarmlessAnnotation(key string) bool {
+	return strings.HasPrefix(key, "helm.sh/") || strings.HasPrefix(key, "meta.helm.sh/") || strings.HasPrefix(key, "kubernetes.io/service-account.")
 }
 
 func (s StandIns) value(value any, encoded bool) any {

@@ -20,13 +20,20 @@ const StandardInput = "standard input"
 
 // Read refuses a path that holds no object: that is what a failed command leaves in a pipe.
 func Read(path string, stdin io.Reader) ([]scenario.Manifest, error) {
-	return parser(scenario.ParseManifests).read(path, stdin, "object")
+	return parser(withTemplates).read(path, stdin, "object")
 }
+
+// ErrEmpty matches the error for a path that holds no object.
+var ErrEmpty = errors.New("no object")
+
+type emptyError struct{ error }
+
+func (e emptyError) Unwrap() []error { return []error{e.error, ErrEmpty} }
 
 // ReadKinds is Read for the given kinds alone. It passes over other objects, and over documents that are no object.
 func ReadKinds(path string, stdin io.Reader, kinds ...string) ([]scenario.Manifest, error) {
 	return parser(func(file string, data []byte) ([]scenario.Manifest, error) {
-		manifests, err := scenario.ParseManifests(file, data)
+		manifests, err := scenario.ParseDeployed(file, data)
 		if err != nil && !faultsAreElsewhere(file, data, kinds, manifests) {
 			return nil, err
 		}
@@ -36,7 +43,7 @@ func ReadKinds(path string, stdin io.Reader, kinds ...string) ([]scenario.Manife
 
 // faultsAreElsewhere reports whether every document that may hold one of the kinds was parsed.
 func faultsAreElsewhere(file string, data []byte, kinds []string, parsed []scenario.Manifest) bool {
-	documents, err := yamlfile.Parse(file, data)
+	documents, _, err := yamlfile.ParseRepeating(file, data)
 	return err == nil && !slices.ContainsFunc(documents, func(document yamlfile.Node) bool {
 		kind := document.At("kind").Text()
 		return strings.HasSuffix(kind, "List") ||
@@ -55,7 +62,7 @@ func (parse parser) read(path string, stdin io.Reader, wanted string) (manifests
 		manifests, err = parse.readPath(path)
 	}
 	if err == nil && len(manifests) == 0 {
-		err = &scenario.Error{File: path, Cause: "there is no " + wanted + " in it"}
+		err = emptyError{&scenario.Error{File: path, Cause: "there is no " + wanted + " in it"}}
 	}
 	return manifests, err
 }

@@ -57,6 +57,14 @@ var _ = Describe("Read", func() {
 		Expect(Read("-", strings.NewReader("---\n"))).Error().To(MatchError("standard input: there is no object in it"))
 	})
 
+	It("takes what kubectl takes, and knows each manifest's template", func() {
+		manifests, err := Read("-", strings.NewReader("---\n# Source: shop/templates/a.yaml\n"+configMap("a")+"---# b\n"+configMap("first")+"  name: b\n"))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(manifests).To(HaveExactElements(
+			And(HaveField("Template", "shop/templates/a.yaml"), HaveField("Repeats", BeEmpty())),
+			And(HaveField("Template", ""), HaveField("Object.GetName()", "b"), HaveField("Repeats", ConsistOf(HaveField("Line", 12))))))
+	})
+
 	It("says what to do with a chart or a URL", func() {
 		Expect(Read(folderWith(map[string]string{"Chart.yaml": "name: a"}), nil)).Error().To(MatchError(ContainSubstring("helm template")))
 		Expect(Read("https://applysim.invalid/a.yaml", nil)).Error().To(MatchError(ContainSubstring("download it first")))

@@ -1,6 +1,10 @@
 package object
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -10,6 +14,11 @@ var dataIn = map[schema.GroupKind]string{
 	{Kind: "PersistentVolume"}:      "the way to its data",
 	NamespaceKind:                   "every object in the namespace",
 	CRDKind:                         "every object of its kind",
+}
+
+// DataKinds lists the kinds that hold data, by name.
+func DataKinds() []schema.GroupKind {
+	return slices.SortedFunc(maps.Keys(dataIn), func(a, b schema.GroupKind) int { return strings.Compare(a.Kind, b.Kind) })
 }
 
 // DataIn says what is lost with any object of a kind, or is empty if the kind holds no data.

@@ -23,16 +23,26 @@ const (
 var tooDeep = fmt.Sprintf("values are nested over the limit of %d levels", maxDepth)
 
 // Parse returns the documents of a YAML or JSON file, leaving out empty ones.
-func Parse(file string, data []byte) ([]Node, error) {
+func Parse(file string, data []byte) ([]Node, error) { return parse(file, data, nil) }
+
+// ParseRepeating lets the last of a repeated key win, as kubectl does, and lists each repetition.
+func ParseRepeating(file string, data []byte) (documents []Node, repeats []*Error, err error) {
+	documents, err = parse(file, data, func(repeat *Error) { repeats = append(repeats, repeat) })
+	return documents, repeats, err
+}
+
+func parse(file string, data []byte, repeated func(*Error)) ([]Node, error) {
 	text, err := Text(file, data)
 	if err != nil {
 		return nil, err
 	}
+	// To kubectl, and not to YAML, a comment may touch the separator.
+	text = bytes.ReplaceAll(append([]byte("\n"), text...), []byte("\n---#"), []byte("\n--- #"))[1:]
 	if marksIn(text) > maxMarks {
 		return nil, &Error{File: file, Cause: fmt.Sprintf("the file is over the limit of %d lines, list items and brackets", maxMarks)}
 	}
 	var documents []Node
-	check := checker{file: &source{name: file}}
+	check := checker{file: &source{name: file}, repeated: repeated}
 	for _, part := range asYAML(text) {
 		decoder := yaml.NewDecoder(bytes.NewReader(part.text))
 		noteBareTags := check.file.bareTagsIn(part.text)
@@ -80,6 +90,8 @@ func shiftLines(node *yaml.Node, by int) {
 // which walks a Node later has to.
 type checker struct {
 	file *source
+	// repeated is nil if a repeated key is an error.
+	repeated func(*Error)
 	// anchors holds those of the document so far, and true for each whose value has ended.
 	anchors                     map[*yaml.Node]bool
 	aliasedValues, aliasedBytes int
@@ -148,7 +160,11 @@ func (c *checker) keys(mapping *yaml.Node) error {
 			return &Error{c.file.name, key.Line, err.Error()}
 		}
 		if first, repeated := seen[name]; repeated {
-			return &Error{c.file.name, mapping.Content[i].Line, fmt.Sprintf("key %q is repeated; it is first on line %d", key.Value, first)}
+			repeat := &Error{c.file.name, mapping.Content[i].Line, fmt.Sprintf("key %q is repeated; it is first on line %d", key.Value, first)}
+			if c.repeated == nil {
+				return repeat
+			}
+			c.repeated(repeat)
 		}
 		seen[name] = mapping.Content[i].Line
 	}

@@ -1,5 +1,5 @@
-// Package plain applies manifests with the requests that kubectl apply makes.
-// It repairs nothing, so what goes wrong for it goes wrong for kubectl.
+// Package plain applies manifests with the requests that kubectl apply makes, or Helm
+// under Helm's field manager. It repairs nothing, so what goes wrong for it goes wrong for them.
 package plain
 
 import (
@@ -111,8 +111,10 @@ func (a *applier) apply(ctx context.Context, object *unstructured.Unstructured) 
 	}
 	w := write{client: a.mapper.Client(resource, object.GetNamespace()), object: object, manager: a.FieldManager, force: a.Force}
 	switch {
-	case object.GetUID() != "":
+	case IsExport(object):
 		return w.restore(ctx)
+	case a.FieldManager == HelmManager:
+		return w.asHelm(ctx, a.Strategy)
 	case a.Strategy == scenario.ServerSide:
 		return w.serverSide(ctx)
 	case w.manager == Manager:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +12,11 @@ import (
 
 	"github.com/applysim/applysim/sim/internal/object"
 )
+
+// IsExport says whether a manifest was read from a cluster, and tells who applied what.
+func IsExport(manifest *unstructured.Unstructured) bool {
+	return manifest.GetUID() != "" && (len(manifest.GetManagedFields()) > 0 || manifest.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "")
+}
 
 // restore stores an object that was exported from a cluster as it was there.
 // A write makes its own manager the owner of every field, so the owners go in by a second one.

@@ -56,18 +56,26 @@ func (w write) migrate(ctx context.Context, live *unstructured.Unstructured) (er
 	if former.Len() == 0 {
 		return nil
 	}
-	// The patch names a resourceVersion, which the controllers may have moved since the reply.
-	if live, err = w.client.Get(ctx, live.GetName(), metav1.GetOptions{}); err != nil {
-		return err
-	}
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, former, w.manager)
-	if err != nil || patch == nil {
-		return err
-	}
-	if _, err = w.client.Patch(ctx, live.GetName(), types.JSONPatchType, patch, strictly(w.manager)); err == nil {
+	taken, err := w.takeOver(ctx, former)
+	if taken {
 		_, err = w.send(ctx)
 	}
 	return err
+}
+
+// takeOver makes what some managers wrote client-side the fields of this one's server-side apply.
+func (w write) takeOver(ctx context.Context, former sets.Set[string]) (taken bool, err error) {
+	// The patch names a resourceVersion, which the controllers may have moved since any reply.
+	live, err := w.client.Get(ctx, w.object.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return false, err
+	}
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, former, w.manager)
+	if err != nil || patch == nil {
+		return false, err
+	}
+	_, err = w.client.Patch(ctx, live.GetName(), types.JSONPatchType, patch, strictly(w.manager))
+	return err == nil, err
 }
 
 func lastAppliedOwners(live *unstructured.Unstructured, operation metav1.ManagedFieldsOperationType) sets.Set[string] {
