@@ -112,6 +112,34 @@ func (p *page) answers(step Step) {
 	if step.Wait != nil {
 		p.line("    %s %s", p.paint(faint, "wait:"), hanging(describeWait(*step.Wait), "      "))
 	}
+	if step.Output != "" {
+		p.line("    %s\n      %s", p.paint(faint, "output:"), hanging(ending(step.Output, longestValue), "      "))
+	}
+}
+
+// ending keeps the last characters of a text.
+func ending(text string, most int) string {
+	if all := []rune(text); len(all) > most {
+		return "…" + string(all[len(all)-most:])
+	}
+	return text
+}
+
+// timeoutUnchecked is said of a result with TimeoutUnchecked.
+const timeoutUnchecked = "timeout not checked"
+
+// uncheckedTimeouts is a sentence, or empty.
+func uncheckedTimeouts(results []Result) string {
+	count := 0
+	for _, result := range results {
+		if result.TimeoutUnchecked {
+			count++
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("In %s the subject waited by a clock that applysim cannot see, so its timeout was not checked.", plural(count, "result"))
 }
 
 // steps tells the whole story of a result.

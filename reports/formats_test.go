@@ -137,6 +137,16 @@ var _ = Describe("Markdown", func() {
 		Expect(written(Markdown, oneOfEach())).NotTo(ContainSubstring("| Scenario |"))
 	})
 
+	It("names the known failures that it counts", func() {
+		run := runOf(resultOf("tolerated", Failed))
+		Expect(written(Markdown, BaselineOf(run).MarkAll(run))).To(MatchRegexp("(?s)Known, and tolerated by the baseline.*\n- `+ ?tolerated"))
+	})
+
+	It("says, as the other formats do, that a timeout was not checked", func() {
+		run := runOf(resultOf("a", Passed, func(r *Result) { r.TimeoutUnchecked = true }))
+		Expect([]string{printed(run, nil, TerminalOptions{}), written(JUnit, run), written(Markdown, run)}).To(HaveEach(MatchRegexp("timeout (was )?not checked")))
+	})
+
 	It("fits in a comment however much failed, and says what it left out", func() {
 		comment := written(Markdown, largeRun(600))
 		Expect(len(comment)).To(BeNumerically("<", 65_536))

@@ -37,6 +37,7 @@ type junitCase struct {
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
 	Skipped *junitProblem `xml:"skipped"`
+	Note    string        `xml:"system-out,omitempty"`
 }
 
 type junitProblem struct {
@@ -94,6 +95,9 @@ func junitCaseOf(result Result) junitCase {
 		Class: visible(joinPresent(".", result.Subject, result.Backend, result.Strategy)),
 		File:  visible(result.File),
 		Time:  junitTime(result.WallSeconds),
+	}
+	if result.TimeoutUnchecked {
+		c.Note = timeoutUnchecked
 	}
 	cause, line := firstCause(result)
 	problem := &junitProblem{Message: cause, Text: Explain(result)}

@@ -13,7 +13,7 @@ import (
 // room for the headings and the totals.
 const (
 	explanationBudget = 25_000
-	listBudget        = 4_000
+	listBudget        = 3_000
 	matrixBudget      = 25_000
 )
 
@@ -25,8 +25,12 @@ func writeMarkdown(w io.Writer, run Run) error {
 		p.line("This is shard %d of %d.\n", run.Shard.Index, run.Shard.Count)
 	}
 	p.totals(run, l)
+	if note := uncheckedTimeouts(run.Results); note != "" {
+		p.line("\n%s", note)
+	}
 	p.section("Failures", explanationBudget, slices.Concat(verdict.Failures, verdict.Errors), markdownExplanation)
 	p.section("Required, but unsupported", listBudget, verdict.Unsupported, markdownItem)
+	p.section("Known, and tolerated by the baseline", listBudget, verdict.Known, markdownKnown)
 	p.section("Mended: take these out of the baseline", listBudget, verdict.Mended, markdownItem)
 	if len(l.Columns) > 1 {
 		p.line("\n<details><summary>Results by scenario</summary>\n")
@@ -87,6 +91,11 @@ func (p *page) section(heading string, budget int, results []Result, format func
 
 func markdownItem(result Result) string {
 	return "- " + joinPresent(": ", code(title(result)), code(excerpt(result.Reason, 0, longestField))) + "\n"
+}
+
+func markdownKnown(result Result) string {
+	result.Reason, _ = firstCause(result)
+	return markdownItem(result)
 }
 
 func markdownExplanation(result Result) string {

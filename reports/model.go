@@ -79,6 +79,8 @@ type Result struct {
 	Status   Status `json:"status"`
 	// Reason explains Unsupported and Errored.
 	Reason string `json:"reason,omitempty"`
+	// TimeoutUnchecked says that the subject waited by a clock that the harness could not see, so it may give up sooner or later than it did here.
+	TimeoutUnchecked bool `json:"timeoutUnchecked,omitempty"`
 	// Standing is set by [Baseline.Mark], for reports to show. It never changes Status.
 	Standing Standing `json:"standing,omitempty"`
 
@@ -113,6 +115,8 @@ type Step struct {
 	Changes  []Change  `json:"changes,omitempty"`
 	Requests []Request `json:"requests,omitempty"`
 	Wait     *Wait     `json:"wait,omitempty"`
+	// Output is the end of what the subject's command printed, in a step that failed.
+	Output string `json:"output,omitempty"`
 }
 
 // A Mismatch is one check that did not hold.

@@ -78,6 +78,9 @@ func (t *Terminal) Finished(result Result) {
 	if result.Status == Unsupported {
 		note = joinPresent(" ", note, excerpt(result.Reason, 0, longestField))
 	}
+	if result.TimeoutUnchecked {
+		note = joinPresent(" ", note, timeoutUnchecked)
+	}
 	p.line("%s %s  %s %s", p.paint(colourOf(result), fmt.Sprintf("%-11s", statusWord(result))),
 		p.paint(faint, fmt.Sprintf("%5s", formatSeconds(result.WallSeconds))), visible(result.Scenario), p.paint(faint, visible(note)))
 	if t.options.Verbose {
@@ -117,6 +120,9 @@ func (t *Terminal) Close(run Run, verdict Verdict) {
 		for _, column := range layout.Columns {
 			p.line("%s: %s", visible(column.label()), column.Summary.counts())
 		}
+	}
+	if note := uncheckedTimeouts(run.Results); note != "" {
+		p.line("%s", p.paint(yellow, note))
 	}
 	colour := green
 	if verdict.ExitStatus() != 0 {

@@ -15,18 +15,19 @@ type Profile string
 
 // The profiles.
 const (
-	RoundTrip   Profile = "round-trip"
-	Apply       Profile = "apply"
-	Conflicts   Profile = "conflicts"
-	DryRun      Profile = "dry-run"
-	Recreate    Profile = "recreate"
-	Replace     Profile = "replace"
-	Prune       Profile = "prune"
-	Wait        Profile = "wait"
-	WaitAnyKind Profile = "wait-any-kind"
-	WaitDeleted Profile = "wait-deleted"
-	Merge       Profile = "merge"
-	Operator    Profile = "operator"
+	RoundTrip    Profile = "round-trip"
+	Apply        Profile = "apply"
+	Conflicts    Profile = "conflicts"
+	DryRun       Profile = "dry-run"
+	Recreate     Profile = "recreate"
+	Replace      Profile = "replace"
+	Prune        Profile = "prune"
+	Wait         Profile = "wait"
+	WaitAnyKind  Profile = "wait-any-kind"
+	WaitDeleted  Profile = "wait-deleted"
+	DeployScript Profile = "deploy-script"
+	Merge        Profile = "merge"
+	Operator     Profile = "operator"
 )
 
 // A definition gives a profile to the scenarios that need all of its features, and no others but the basic ones.
@@ -46,6 +47,8 @@ var definitions = []definition{
 	{Wait, []scenario.Feature{scenario.FeatureWait}},
 	{WaitAnyKind, []scenario.Feature{scenario.FeatureWait, scenario.FeatureWaitAnyKind}},
 	{WaitDeleted, []scenario.Feature{scenario.FeatureWait, scenario.FeatureWaitDeleted}},
+	{DeployScript, []scenario.Feature{scenario.FeatureApplyWaits}},
+	{DeployScript, []scenario.Feature{scenario.FeatureApplyWaits, scenario.FeatureRollsBack}},
 	{Merge, []scenario.Feature{scenario.FeatureMerge}},
 	{Operator, nil},
 }
@@ -58,7 +61,7 @@ func (Profile) Choices() (names []string) {
 	for _, each := range definitions {
 		names = append(names, string(each.Profile))
 	}
-	return names
+	return slices.Compact(names)
 }
 
 // Check refuses a name that is no profile's.

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -51,6 +52,21 @@ var _ = Describe("init", func() {
 		Expect(os.WriteFile(filepath.Join(folder, path), []byte("mine"), 0o644)).To(Succeed())
 		Expect(applysimIn(folder, "init", path)).To(And(HaveField("Status", 2), HaveField("Stderr", HavePrefix(path+": the file exists"))))
 		Expect(readText(filepath.Join(folder, path))).To(Equal("mine"))
+	})
+
+	It("writes for a script the names and paths that it has written in, and overwrites nothing", func() {
+		envtest.Require(GinkgoT(), "kubectl")
+		folder := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(folder, "ship it"), []byte("#!/bin/sh\nset -e\ncd \"$(dirname \"$0\")\"\n"+
+			"kubectl -n shop apply --server-side -f k8s/\nkubectl -n shop rollout status deployment/api --timeout=1m\n"), 0o755)).To(Succeed())
+		Expect(applysimIn(folder, "init", "--script", "ship it").Stdout).To(HaveSuffix("run 'ship it.scenario.yaml' --subject 'ship it.subject.yaml'\n"))
+		run := applysimIn(folder, "run", ".", "--subject", "ship it.subject.yaml")
+		Expect(run.Status).To(BeZero(), run.Stdout+run.Stderr)
+
+		Expect(os.Remove(filepath.Join(folder, "ship it.scenario.yaml"))).To(Succeed())
+		Expect(applysimIn(folder, "init", "--script", "ship it").Stderr).To(HavePrefix("ship it.subject.yaml: the file exists"))
+		Expect(filepath.Join(folder, "ship it.scenario.yaml")).NotTo(BeAnExistingFile())
+		Expect(applysimIn(folder, "init", "--script", "gone.sh")).To(Equal(finished{Status: 2, Stderr: "gone.sh: no such file or directory\n"}))
 	})
 
 	It("refuses a name that a search would miss", func() {

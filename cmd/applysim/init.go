@@ -25,37 +25,57 @@ var (
 )
 
 func initCommand() *cobra.Command {
-	return &cobra.Command{
+	var script string
+	command := &cobra.Command{
 		Use:   "init [FOLDER | NAME.scenario.yaml]",
-		Short: "Write a small scenario that passes, to start from",
-		Long:  "Write a small scenario that passes, by default to first.scenario.yaml. No file is ever overwritten.",
-		Args:  cobra.MaximumNArgs(1),
+		Short: "Write a small scenario to start from",
+		Long: "Write a small scenario that passes, by default to first.scenario.yaml. With --script, write a subject file for\n" +
+			"a deploy script and a scenario of three releases, both named after the script. No file is ever overwritten.",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			path := filepath.Join(args...)
-			if !yamlFile.MatchString(path) {
-				path = filepath.Join(path, "first.scenario.yaml")
+			if command.Flags().Changed("script") {
+				return initScript(command.OutOrStdout(), script, filepath.Join(args...))
 			}
-			if err := writeFirstScenario(path); err != nil {
+			path := scenarioPath(filepath.Join(args...), "first")
+			if err := writeScenario(path, firstScenario); err != nil {
 				return err
 			}
-			if strings.HasPrefix(path, "-") {
-				path = "./" + path
-			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote a scenario. Replay it with:\n  applysim run %s\n", shellWord(path))
+			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote a scenario. Replay it with:\n  applysim run %s\n", pathWord(path))
 			return err
 		},
 	}
+	command.Flags().StringVar(&script, "script", "", "also write a subject file for the deploy script in this `file`, which is read and not run")
+	return command
 }
 
-func writeFirstScenario(path string) error {
+func scenarioPath(fileOrFolder, name string) string {
+	if yamlFile.MatchString(fileOrFolder) {
+		return fileOrFolder
+	}
+	return filepath.Join(fileOrFolder, name+".scenario.yaml")
+}
+
+func pathWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	return shellWord(path)
+}
+
+// writeScenario names a scenario called "first" after its file.
+func writeScenario(path, text string) error {
 	name := scenarioFile.FindStringSubmatch(filepath.Base(path))
 	if name == nil {
 		return &scenario.Error{File: path, Cause: "a search of its folder would miss this file; name it as in web.scenario.yaml"}
 	}
-	text := strings.Replace(firstScenario, "name: first\n", "name: "+strconv.Quote(name[1])+"\n", 1)
+	text = strings.Replace(text, "name: first\n", "name: "+strconv.Quote(name[1])+"\n", 1)
 	if _, err := scenario.Parse(path, []byte(text)); err != nil {
 		return err
 	}
+	return writeNew(path, text)
+}
+
+func writeNew(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -21,7 +22,7 @@ func manualPage(name string) string {
 
 var (
 	fencedExample = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
-	exampleFile   = regexp.MustCompile(`^# (add to |now in )?(\S+\.yaml)\n`)
+	exampleFile   = regexp.MustCompile(`^# (add to |now in )?(\S+\.(?:yaml|sh))\n`)
 	wallTime      = regexp.MustCompile(` +[0-9.]+m?s\b`)
 )
 
@@ -101,8 +102,13 @@ func (v vocabulary) each(path []string, visit func(path []string, word string, i
 
 var _ = Describe("the pages for authors", func() {
 	DescribeTable("do what they show",
-		func(page string, commands int) { Expect(followPage(manualPage(page))).To(Equal(commands)) },
-		Entry(nil, "tutorial.md", 7),
+		func(page string, commands int, programs ...string) {
+			for _, program := range programs {
+				envtest.Require(GinkgoT(), program)
+			}
+			Expect(followPage(manualPage(page))).To(Equal(commands))
+		},
+		Entry(nil, "tutorial.md", 11, "kubectl"),
 		Entry(nil, "scenarios.md", 1),
 	)
 

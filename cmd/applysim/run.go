@@ -86,14 +86,6 @@ func (f *runFlags) plan(ctx context.Context, paths []string, stdin io.Reader, su
 	if p.cases, err = load(paths); err != nil {
 		return p, err
 	}
-	if f.shard != "" {
-		if p.shard, err = parseShard(f.shard); err != nil {
-			return p, err
-		}
-		if p.cases, err = takeShard(p.cases, p.shard); err != nil {
-			return p, err
-		}
-	}
 	used := f.used()
 	if p.options.Cluster, err = f.readWholeCluster(used, stdin); err != nil {
 		return p, err
@@ -112,6 +104,15 @@ func (f *runFlags) plan(ctx context.Context, paths []string, stdin io.Reader, su
 	}
 	if p.options.Subject, err = openSubject(ctx, f.subject); err != nil {
 		return p, err
+	}
+	p.cases = f.suited(p.cases, p.options.Subject)
+	if f.shard != "" {
+		if p.shard, err = parseShard(f.shard); err != nil {
+			return p, err
+		}
+		if p.cases, err = takeShard(p.cases, p.shard); err != nil {
+			return p, err
+		}
 	}
 	p.options.Backends, err = openBackends(f.backend)
 	return p, err

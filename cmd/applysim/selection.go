@@ -16,6 +16,7 @@ import (
 	"github.com/applysim/applysim/scenarios"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
 )
 
 // selection is the flags that choose among scenarios.
@@ -78,6 +79,18 @@ func (s *selection) choose(loaded []*scenario.Scenario) ([]replay.Case, error) {
 		}
 	}
 	return chosen, nil
+}
+
+// suited leaves out of a profile the strategies that a subject lacks, since each is a way to pass it. No scenario is left out.
+func (s *selection) suited(cases []replay.Case, who subject.Subject) []replay.Case {
+	if len(s.profiles) == 0 || len(s.strategies) > 0 {
+		return cases
+	}
+	playable := map[*scenario.Scenario]bool{}
+	for _, c := range cases {
+		playable[c.Scenario] = playable[c.Scenario] || who.Has(scenario.Feature(c.Strategy))
+	}
+	return slices.DeleteFunc(cases, func(c replay.Case) bool { return playable[c.Scenario] && !who.Has(scenario.Feature(c.Strategy)) })
 }
 
 func hasName(c replay.Case, pattern string) bool {

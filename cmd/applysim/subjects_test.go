@@ -61,6 +61,16 @@ var _ = Describe("run --subject", func() {
 		Entry(nil, "helm", "definition-and-object-in-one-apply", "server-side"),
 	)
 
+	It("runs a profile with the strategies that the tool has, and passes none that has no strategy for it", func() {
+		run := func(features string) finished {
+			command := program("run", "--subject", "tool.yaml", "--profile", "deploy-script")
+			Expect(os.WriteFile(filepath.Join(command.Dir, "tool.yaml"), []byte("version: 1\nname: tool\napply: ['true']\nfeatures: "+features), 0o600)).To(Succeed())
+			return finish(command)
+		}
+		Expect(run("[client-side]").Stdout).To(And(ContainSubstring("profile deploy-script [client-side]: unsupported"), Not(ContainSubstring("server-side"))))
+		Expect(run("[replace, apply-waits, rolls-back]")).To(And(HaveField("Status", 1), HaveField("Stdout", ContainSubstring("[server-side]: unsupported"))))
+	})
+
 	It("passes kubectl in the profile round-trip, with no baseline", func() {
 		ended, results := judgeTool("kubectl", "--profile", "round-trip", "--strategy", "server-side")
 		Expect(ended.Status).To(BeZero(), ended.Stdout)

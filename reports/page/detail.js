@@ -118,6 +118,7 @@ function stepView(step, index, open) {
     Object.entries(outcomes).map(([object, outcome]) => html("p", {}, html("code", {}, object), " ", html("span", { class: "tag" }, outcome))),
     errors.map(refusalView),
     step.wait && waitView(step.wait),
+    step.output && html("div", { class: "refusal" }, html("p", {}, html("b", {}, "output")), html("pre", {}, step.output)),
     changes.map((position) => changeView(stored(`change-${position}`))),
     requests.length > 0 && fold("part", plural(requests.reduce((sum, r) => sum + Math.max(1, r.count), 0), "request"), false, () => requestsView(requests)),
   ]);
@@ -139,7 +140,7 @@ function incidentView(address) {
 }
 
 function detailView(result, close) {
-  const facts = [[result.subject, result.subjectVersion].join(" ").trim(), result.strategy, result.backend, result.optional ? "optional" : "required", formatSeconds(result.wallSeconds)];
+  const facts = [[result.subject, result.subjectVersion].join(" ").trim(), result.strategy, result.backend, result.optional ? "optional" : "required", formatSeconds(result.wallSeconds), result.timeoutUnchecked && "timeout not checked"];
   const failing = result.steps.some((step) => step.status === "failed" || step.status === "errored");
   return [
     html("header", {},

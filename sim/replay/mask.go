@@ -15,6 +15,8 @@ import (
 // longestValue keeps a large object from making a large report.
 const longestValue = 2000
 
+const hiddenOutput = "(the output is hidden, since it holds a Secret's value)"
+
 // A mask hides Secret values: by where they stand in a Secret, and by their text anywhere else.
 type mask struct {
 	*content.Secrets
@@ -91,7 +93,7 @@ func (m *mask) changed(value *string, object, path string) {
 
 func (m *mask) text(text *string) {
 	if m.output != "" {
-		*text = strings.ReplaceAll(*text, m.output, "(the output is hidden, since it holds a Secret's value)")
+		*text = strings.ReplaceAll(*text, m.output, hiddenOutput)
 	}
 	*text = m.Hide(*text)
 }

@@ -155,7 +155,7 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 	began := time.Now()
 	defer func() { r.result.WallSeconds = time.Since(began).Seconds() }()
 	r.result = newResult(c, on, options.Subject)
-	if lacking := lacks(options.Subject, c); len(lacking) > 0 {
+	if lacking := lacks(options.Subject.For(c.Scenario), c); len(lacking) > 0 {
 		r.result.Status = reports.Unsupported
 		r.result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
 		return r
@@ -187,6 +187,8 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 		}
 		step.Status, r.result.Reason = statusOf(step, err)
 		r.mask.step(step, made, verdict)
+		r.mask.showOutput(step, made, verdict)
+		r.result.TimeoutUnchecked = r.result.TimeoutUnchecked || made.Call != nil && made.Call.ClockUnseen
 		// An earlier failure stands, unless the harness itself then broke.
 		if r.result.Reason = r.mask.Hide(r.result.Reason); r.result.Status != reports.Failed || step.Status == reports.Errored {
 			r.result.Status = step.Status

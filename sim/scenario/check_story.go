@@ -57,7 +57,8 @@ func (s *Scenario) ChecksOnlyInvariants() bool {
 func (c *completion) keepsAnInvariant(step Step) bool {
 	return slices.ContainsFunc(Invariant("").Choices(), func(word string) bool {
 		_, waived := c.Waive[Invariant(word)]
-		return !waived && Invariant(word).verb() == step.Verb()
+		// Most subjects do not promise to roll back.
+		return !waived && Invariant(word).verb() == step.Verb() && Invariant(word) != FailureRollsBack
 	})
 }
 

@@ -43,6 +43,10 @@ const (
 	FeatureCustomResources Feature = "custom-resources"
 	// FeatureWaitAnyKind is waiting for more than Deployments, StatefulSets and DaemonSets.
 	FeatureWaitAnyKind Feature = "wait-any-kind"
+	// FeatureApplyWaits is the promise that an apply succeeds only once all of its objects are ready.
+	FeatureApplyWaits Feature = "apply-waits"
+	// FeatureRollsBack is the promise that an apply which fails leaves the last good release running.
+	FeatureRollsBack Feature = "rolls-back"
 )
 
 // Choices lists the valid values.
@@ -52,7 +56,7 @@ func (Feature) Choices() []string {
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,
 		FeatureAdopt, FeatureConflicts, FeaturePruneAcrossNamespaces, FeatureLastApplied,
-		FeatureCustomResources, FeatureWaitAnyKind)...)
+		FeatureCustomResources, FeatureWaitAnyKind, FeatureApplyWaits, FeatureRollsBack)...)
 }
 
 // Features lists what a subject needs for this step when the scenario runs with the given strategy.

@@ -153,13 +153,14 @@ const (
 	SuccessMeansStored    Invariant = "success-means-stored"
 	ChangesHaveACause     Invariant = "changes-have-a-cause"
 	NoEarlyReady          Invariant = "no-early-ready"
+	FailureRollsBack      Invariant = "failure-rolls-back"
 	MergeSparesInputs     Invariant = "merge-spares-inputs"
 )
 
 // Choices lists the valid values.
 func (Invariant) Choices() []string {
 	return words(RepeatChangesNothing, DryRunStoresNothing, InvalidDeletesNothing, OthersFieldsSurvive,
-		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, ChangesHaveACause, NoEarlyReady, MergeSparesInputs)
+		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, ChangesHaveACause, NoEarlyReady, FailureRollsBack, MergeSparesInputs)
 }
 
 // MaxVirtualTime limits every duration in a file, and a whole scenario's virtual time.

@@ -58,6 +58,20 @@ func (a argv) expand(given values) []string {
 	return words
 }
 
+// expandValues fills the placeholders of variables. All other text stays, since a variable may hold any.
+func expandValues(env map[string]string, given values) map[string]string {
+	expanded := make(map[string]string, len(env))
+	for name, value := range env {
+		expanded[name] = placeholder.ReplaceAllStringFunc(value, func(found string) string {
+			if words, known := given[strings.Trim(found, "{}")]; known {
+				return strings.Join(words, " ")
+			}
+			return found
+		})
+	}
+	return expanded
+}
+
 // literal is the word that expands to text.
 func literal(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {

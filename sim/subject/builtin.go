@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,15 +16,18 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-// Builtin is this project's own applier, merge and waiter. It claims every feature.
+// Builtin is this project's own applier, merge and waiter. It claims every feature, but waits in an apply and rolls back only on request.
 func Builtin() Subject {
 	builtin := Subject{
 		Name: "builtin", Version: ownVersion(), FieldManager: "applysim",
 		Applier: ApplierFunc(builtinApply), Merger: MergerFunc(builtinMerge), Waiter: WaiterFunc(builtinWait),
 		Bookkeeping: matching("ConfigMap/" + Inventory),
+		OnRequest:   []scenario.Feature{scenario.FeatureApplyWaits, scenario.FeatureRollsBack},
 	}
 	for _, feature := range scenario.Feature("").Choices() {
-		builtin.Features = append(builtin.Features, scenario.Feature(feature))
+		if !slices.Contains(builtin.OnRequest, scenario.Feature(feature)) {
+			builtin.Features = append(builtin.Features, scenario.Feature(feature))
+		}
 	}
 	return builtin
 }
@@ -57,6 +61,13 @@ func builtinApply(ctx context.Context, request ApplyRequest) ([]Claim, error) {
 	} else {
 		options.Strategy = applier.Strategy(request.Strategy)
 		results, err = tool.Apply(ctx, applier.Objects(request.Objects), options)
+	}
+	if request.Wait && !request.DryRun && err == nil {
+		err = builtinAwait(ctx, request.Cluster, results)
+	}
+	if (request.Wait || request.RollBack) && !request.DryRun && err != nil {
+		// The results speak neither of the wait nor of the rollback.
+		return nil, errors.Join(err, builtinRollBack(ctx, request, tool, options))
 	}
 	claims := make([]Claim, len(results))
 	for i, result := range results {

@@ -1,7 +1,6 @@
 package subject
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -14,12 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
 )
-
-const manifestName = "manifest.yaml"
 
 // A command is the applier and the waiter of a subject file.
 type command struct {
@@ -27,6 +23,7 @@ type command struct {
 	name, folder      string
 	recipes           map[scenario.Strategy]recipe
 	wholeSet          bool
+	workspace         workspace
 	wait, waitDeleted argv
 }
 
@@ -108,20 +105,15 @@ func (c *command) Wait(ctx context.Context, request WaitRequest) error {
 }
 
 func (c *command) run(ctx context.Context, cluster Cluster, line argv, given values, objects []*unstructured.Unstructured) error {
-	documents := make([][]byte, len(objects))
-	for i, object := range objects {
-		var err error
-		if documents[i], err = content.YAML(object.Object); err != nil {
-			return &HarnessError{err}
-		}
-	}
 	return c.within(cluster, func(box sandbox) error {
-		if err := box.write(manifestName, bytes.Join(documents, []byte("---\n"))); err != nil {
+		if err := c.workspace.fill(box, objects); err != nil {
 			return err
 		}
-		all := values{"manifest": {box.path(manifestName)}, "kubeconfig": {box.path(kubeconfigName)}, "folder": {c.folder}}
+		all := values{"manifest": {box.path(c.workspace.manifest)}, "kubeconfig": {box.path(kubeconfigName)}, "folder": {c.folder}}
 		maps.Copy(all, given)
-		_, err := box.run(ctx, line.expand(all))
+		args := line.expand(all)
+		args[0], box.env = c.workspace.copyOf(args[0], box), expandValues(c.env, all)
+		_, err := box.run(ctx, args)
 		return err
 	})
 }

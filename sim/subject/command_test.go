@@ -97,7 +97,7 @@ var _ = Describe("a command", func() {
 			Expect(result.Status).To(Equal(reports.Failed))
 			Expect(result.Steps[0].Mismatches).To(ConsistOf(HaveField("Actual", conduct)))
 		},
-		Entry("hanging", "sleep 3600", "50ms", "it hung: no answer in 50ms of real time"),
+		Entry("hanging", "tail -f /dev/null", "50ms", "it hung: no answer in 50ms of real time"),
 		Entry("flooding", "yes", "1m", "it wrote more than 64 MiB of output"),
 		Entry("crashing", "kill -KILL $$", "1m", "it crashed (signal: killed)"),
 	)
@@ -120,7 +120,7 @@ var _ = Describe("a command", func() {
 
 	It("is quoted by the end of what it said, without the paths of this run", func(ctx SpecContext) {
 		tool := loadTool(ctx, "features: [server-side]", "apply: "+script(`seq 100000 >&2; echo "cannot read $1" >&2; exit 3`, "{manifest}"))
-		said := playSteps(ctx, tool, "{apply: {files: [settings.yaml]}, expect: {error: {}}}").Steps[0].Errors[0].Message
+		said := playSteps(ctx, tool, "{apply: {files: [settings.yaml]}, expect: {error: {}}}").Steps[0].Output
 		Expect(said).To(And(HavePrefix("…\n"), HaveSuffix("100000\ncannot read manifest.yaml")))
 		Expect(len(said)).To(BeNumerically("<", 9000))
 	})

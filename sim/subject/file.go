@@ -34,6 +34,11 @@ type file struct {
 	WaitDeleted    argv                         `json:"waitDeleted,omitempty"`
 	VersionCommand argv                         `json:"versionCommand,omitempty"`
 	Env            map[string]string            `json:"env,omitempty"`
+	Context        string                       `json:"context,omitempty"`
+	Labels         map[string]string            `json:"labels,omitempty"`
+	Manifest       string                       `json:"manifest,omitempty"`
+	Split          map[string][]string          `json:"split,omitempty"`
+	Files          []string                     `json:"files,omitempty"`
 	Timeout        scenario.Duration            `json:"timeout,omitempty"`
 	Bookkeeping    []string                     `json:"bookkeeping,omitempty"`
 
@@ -128,7 +133,7 @@ func parse(name string, data []byte) (*file, error) {
 	if err := yamlfile.Decode(f.at, f); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(f.checkClaims(), f.checkCommands(), f.checkSettings()); err != nil {
+	if err := errors.Join(f.checkClaims(), f.checkCommands(), f.checkSettings(), f.checkWorkspace()); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -154,6 +159,8 @@ func (f *file) checkClaims() error {
 			usesApply = true
 		case (feature == scenario.FeatureWait || feature == scenario.FeatureWaitAnyKind) && f.Wait == nil:
 			faults = append(faults, at.Errorf(`the feature %q needs "wait"`, feature))
+		case (feature == scenario.FeatureApplyWaits || feature == scenario.FeatureRollsBack) && f.Apply == nil && len(f.Strategies) == 0:
+			faults = append(faults, at.Errorf(`the feature %q needs "apply"`, feature))
 		case feature == scenario.FeatureWaitDeleted && f.WaitDeleted == nil:
 			faults = append(faults, at.Errorf(`the feature %q needs "waitDeleted"`, feature))
 		}
@@ -247,8 +254,14 @@ func (f *file) checkSettings() error {
 // open makes a subject of a checked file, in which it replaces each program by its path.
 func (f *file) open(ctx context.Context, folder string, find func(program string) (string, error)) (Subject, error) {
 	tool := &command{
-		launcher: launcher{f.Env, time.Duration(f.Timeout)}, folder: folder, recipes: f.recipes(),
-		name: f.Name, wholeSet: f.WholeSet, wait: f.Wait, waitDeleted: f.WaitDeleted,
+		launcher: launcher{env: f.Env, context: f.Context, timeout: time.Duration(f.Timeout)}, folder: folder, recipes: f.recipes(),
+		workspace: workspace{folder: folder, files: f.Files, labels: f.Labels, manifest: cmp.Or(f.Manifest, manifestName), split: f.Split},
+		name:      f.Name, wholeSet: f.WholeSet, wait: f.Wait, waitDeleted: f.WaitDeleted,
+	}
+	for i, name := range f.Files {
+		if _, err := os.Stat(filepath.Join(folder, name)); err != nil {
+			return Subject{}, f.at.At("files").Index(i).Errorf("cannot copy %q: %v", name, errors.Unwrap(err))
+		}
 	}
 	for _, line := range f.commandLines() {
 		if line.continues {

@@ -79,6 +79,11 @@ var _ = Describe("a subject file", func() {
 		Entry("another kubeconfig", "wait: ['true']\nenv: {KUBECONFIG: x}", `:4: KUBECONFIG is set by applysim`),
 		Entry("bookkeeping with no kind", "wait: ['true']\nbookkeeping: [state]", `:4: "state" is not Kind/name`),
 		Entry("no version in the output", "wait: ['true']\nversionCommand: ['true']", `:4: asking tool for its version: it printed no version number`),
+		Entry("a promise with no apply", "wait: ['true']\nfeatures: [rolls-back]", `:4: the feature "rolls-back" needs "apply"`),
+		Entry("a bad label", "wait: ['true']\nlabels: {app: a b}", `:4: app=a b is no label`),
+		Entry("a manifest outside the working folder", "wait: ['true']\nmanifest: ../app.yaml", `:4: "../app.yaml" is no free path`),
+		Entry("a split by name alone", "wait: ['true']\nsplit: {job.yaml: [migrate]}", `:4: "migrate" is not Kind/name`),
+		Entry("a missing file", "wait: ['true']\nfiles: [lib]", `:4: cannot copy "lib": no such file`),
 		Entry("two documents", "wait: ['true']\n---\nname: other", `: a subject file holds one document, not 2`),
 	)
 })

@@ -26,7 +26,7 @@ const (
 // builds. All that a scenario applies is one release.
 func Helm(ctx context.Context) (Subject, error) {
 	return helm{
-		name: "helm", major: "4", elsewhere: envtest.Binary,
+		name: "helm", major: "4", rollBack: "--rollback-on-failure", elsewhere: envtest.Binary,
 		features: []scenario.Feature{scenario.FeatureConflicts},
 		strategies: map[scenario.Strategy][]string{
 			scenario.ClientSide: {"--server-side=false"},
@@ -40,14 +40,30 @@ func Helm(ctx context.Context) (Subject, error) {
 // Helm3 is the Helm 3 in PATH, named helm or helm3, which must be 3.17 or later. It has no server-side apply.
 func Helm3(ctx context.Context) (Subject, error) {
 	return helm{
-		name: "helm3", major: "3", elsewhere: exec.LookPath,
+		name: "helm3", major: "3", rollBack: "--atomic", elsewhere: exec.LookPath,
 		strategies: map[scenario.Strategy][]string{scenario.ClientSide: nil, scenario.Replace: {"--force"}},
 	}.open(ctx)
+}
+
+// HelmWait is what Helm or Helm3 returns, with --wait and --wait-for-jobs in each apply.
+func HelmWait(helm Subject) Subject { return promising(helm, "-wait", scenario.FeatureApplyWaits) }
+
+// HelmAtomic is HelmWait with --atomic too, which Helm 4 calls --rollback-on-failure.
+func HelmAtomic(helm Subject) Subject {
+	return promising(helm, "-atomic", scenario.FeatureApplyWaits, scenario.FeatureRollsBack)
+}
+
+func promising(helm Subject, suffix string, promises ...scenario.Feature) Subject {
+	helm.FieldManager = helm.Manager()
+	helm.Name, helm.Features = helm.Name+suffix, slices.Concat(helm.Features, promises)
+	return helm
 }
 
 // A helm is one major version of Helm.
 type helm struct {
 	name, major string
+	// rollBack is its name for that flag.
+	rollBack string
 	// strategies are the flags of each, and features those that only this version has.
 	strategies map[scenario.Strategy][]string
 	features   []scenario.Feature
@@ -105,6 +121,12 @@ func (h helm) Apply(ctx context.Context, request ApplyRequest) ([]Claim, error) 
 	args := append([]string{"upgrade", "--install", "--take-ownership"}, strategy...)
 	if request.Force && request.Strategy == scenario.ServerSide {
 		args = append(args, "--force-conflicts")
+	}
+	if request.Wait {
+		args = append(args, "--wait", "--wait-for-jobs")
+	}
+	if request.RollBack {
+		args = append(args, h.rollBack)
 	}
 	if request.DryRun {
 		args = append(args, "--dry-run=server", "--hide-secret")

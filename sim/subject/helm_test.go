@@ -22,7 +22,7 @@ var _ = It("gives the Helm 3 in PATH its own flags, and no server-side apply", f
 	Expect(err).NotTo(HaveOccurred())
 	Expect(playSteps(ctx, helm, "{apply: {files: [settings.yaml]}, expect: {error: {}}}").Status).To(Equal(reports.Unsupported))
 	result := playSteps(ctx, helm, "{apply: {files: [settings.yaml], strategy: replace}, expect: {error: {}}}")
-	Expect(result.Steps[0].Errors[0].Message).To(HavePrefix("upgrade --install --take-ownership --force --namespace"))
+	Expect(result.Steps[0].Output).To(HavePrefix("upgrade --install --take-ownership --force --namespace"))
 })
 
 var _ = Describe("Helm", func() {
@@ -46,6 +46,12 @@ var _ = Describe("Helm", func() {
 			"{apply: {files: [settings.yaml], prune: true}, expect: {outcomes: {ConfigMap/alerts: removed}}}")
 		Expect(result.Status).To(Equal(reports.Passed), reports.Explain(result))
 		Expect(result.Steps[0].Changes).To(ConsistOf(HaveField("Object", "ConfigMap/alerts")))
+	})
+
+	It("waits in an apply, and rolls back when its five minutes are up", func(ctx SpecContext) {
+		result := playSteps(ctx, subject.HelmAtomic(helm), "pods: {of: Deployment/shop, readyAfter: 4m}", firstShop, stuckShop, failedShop)
+		Expect(result).To(And(HaveField("Status", reports.Passed), HaveField("TimeoutUnchecked", false)), reports.Explain(result))
+		Expect([]float64{result.Steps[1].Wait.Seconds, result.Steps[3].Wait.Seconds}).To(HaveExactElements(240.0, 300.0))
 	})
 
 	It("waits without writing", func(ctx SpecContext) {

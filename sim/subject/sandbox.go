@@ -7,19 +7,27 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/internal/process"
+	"github.com/applysim/applysim/sim/internal/standin"
 	"github.com/applysim/applysim/sim/serve"
 )
 
 // A launcher runs a tool's commands.
 type launcher struct {
 	env map[string]string
+	// context names the kubeconfig's only context, or is empty.
+	context string
 	// timeout is the real time for one command, or 0 for as long as the step has.
 	timeout time.Duration
 }
@@ -48,7 +56,10 @@ func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
 		}
 		defer server.Close()
 		box.address = strings.TrimPrefix(server.Config().Host, "https://")
-		if kubeconfig, err = server.KubeconfigIn(cluster.Namespace); err != nil {
+		if kubeconfig, err = server.KubeconfigIn(cluster.Namespace); err == nil {
+			kubeconfig, err = withContext(kubeconfig, l.context)
+		}
+		if err != nil {
 			return &HarnessError{err}
 		}
 	}
@@ -58,7 +69,19 @@ func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
 	return use(box)
 }
 
-const kubeconfigName = "kubeconfig"
+func withContext(kubeconfig []byte, name string) ([]byte, error) {
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil || name == "" {
+		return kubeconfig, err
+	}
+	config.Contexts, config.CurrentContext = map[string]*clientcmdapi.Context{name: config.Contexts[config.CurrentContext]}, name
+	return clientcmd.Write(*config)
+}
+
+const (
+	kubeconfigName = "kubeconfig"
+	standInFolder  = ".applysim"
+)
 
 func (b sandbox) path(name string) string { return filepath.Join(b.folder, filepath.FromSlash(name)) }
 
@@ -80,8 +103,8 @@ var (
 	homes = []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP"}
 )
 
-func (b sandbox) environment() []string {
-	var env []string
+func (b sandbox) environment(standIns standin.Set) []string {
+	env := slices.Clone(standIns.Env)
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
@@ -93,7 +116,34 @@ func (b sandbox) environment() []string {
 	for _, name := range homes {
 		env = append(env, name+"="+b.folder)
 	}
+	if standIns.Path != "" {
+		env = append(env, "PATH="+strings.Join(append([]string{standIns.Path}, b.searchPath()...), string(filepath.ListSeparator)))
+	}
 	return append(env, "KUBECONFIG="+b.path(kubeconfigName))
+}
+
+func (b sandbox) searchPath() []string {
+	return filepath.SplitList(cmp.Or(b.env["PATH"], os.Getenv("PATH")))
+}
+
+// find looks in the command's PATH, and then among the programs that "applysim setup" builds.
+func (b sandbox) find(name string) (string, error) {
+	for _, folder := range b.searchPath() {
+		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil && filepath.IsAbs(program) {
+			return program, nil
+		}
+	}
+	return envtest.Binary(name)
+}
+
+// The most lines of each stream that a report shows.
+const shownOutput, shownErrors = 15, 25
+
+func lastLines(text string, most int) string {
+	if lines := strings.Split(text, "\n"); len(lines) > most {
+		return "…\n" + strings.Join(lines[len(lines)-most:], "\n")
+	}
+	return text
 }
 
 // run returns no error only if the command exits with 0. What it said is the error's text.
@@ -103,7 +153,13 @@ func (b sandbox) run(ctx context.Context, args []string) (stdout string, err err
 		ctx, cancel = context.WithTimeoutCause(ctx, b.timeout, &MisconductError{fmt.Sprintf("it hung: no answer in %s of real time", b.timeout)})
 		defer cancel()
 	}
-	result, err := process.Run(ctx, process.Command{Args: args, Env: b.environment(), Dir: b.folder})
+	standIns, err := standin.Install(ctx, b.path(standInFolder), args, b.find)
+	if err != nil {
+		return "", &HarnessError{err}
+	}
+	result, err := process.Run(ctx, process.Command{Args: standIns.Route(args), Env: b.environment(standIns), Dir: b.folder})
+	standIns.Close()
+	process.NoteEnding(ctx, b.repeatable(strings.TrimSpace(lastLines(result.Stdout, shownOutput)+"\n"+lastLines(result.Stderr, shownErrors))))
 	said := b.repeatable(cmp.Or(result.Stderr, result.Stdout))
 	switch {
 	case errors.Is(err, process.ErrFlood):
@@ -113,7 +169,7 @@ func (b sandbox) run(ctx context.Context, args []string) (stdout string, err err
 	case err != nil:
 		return "", &HarnessError{err}
 	case !result.State.Exited():
-		return "", &MisconductError{strings.TrimSpace(fmt.Sprintf("it crashed (%s)\n%s", result.State, said))}
+		return "", &MisconductError{fmt.Sprintf("it crashed (%s)", result.State)}
 	case !result.State.Success():
 		return "", errors.New(cmp.Or(said, result.State.String()))
 	}

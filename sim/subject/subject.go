@@ -28,6 +28,8 @@ type Subject struct {
 	// Features are what the subject claims, strategies included. A scenario
 	// that needs another is unsupported. A Merger or a Waiter implies its own.
 	Features []scenario.Feature
+	// OnRequest are features that it has only in the scenarios that need them, as a tool has apply-waits only with a flag.
+	OnRequest []scenario.Feature
 
 	// With no Applier, the harness itself does the applies that only set the stage for a wait.
 	Applier Applier
@@ -52,6 +54,16 @@ const Inventory = "applysim-inventory"
 
 // Manager is the subject's field manager.
 func (s Subject) Manager() string { return cmp.Or(s.FieldManager, s.Name) }
+
+// For is the subject as it is in a scenario.
+func (s Subject) For(story *scenario.Scenario) Subject {
+	for _, feature := range s.OnRequest {
+		if slices.Contains(story.Needs, feature) {
+			s.Features = append(slices.Clip(s.Features), feature)
+		}
+	}
+	return s
+}
 
 // Has says whether the subject claims a feature, and has the part that it takes.
 func (s Subject) Has(feature scenario.Feature) bool {
@@ -102,6 +114,10 @@ type ApplyRequest struct {
 	FieldManager string
 
 	Force, Recreate, AllowDataLoss, Prune, DryRun, CreateNamespace bool
+	// Wait and RollBack say that the subject is held to the features apply-waits and rolls-back.
+	Wait, RollBack bool
+	// LastGood is set with RollBack, for the adapter of a tool that keeps no record: each object's manifest in the last apply that succeeded.
+	LastGood []*unstructured.Unstructured
 
 	// Inventory names the set of objects that pruning works within. It is the
 	// same in every step of a scenario, and empty if none of them prunes.

@@ -13,7 +13,7 @@ import (
 func (s *step) deletesAreAllowed() {
 	for _, o := range s.objects {
 		for _, write := range o.Writes {
-			if !write.BySubject() || !write.Deletes || o.found == nil || object.IsGoneOrGoing(write.Before) {
+			if !write.BySubject() || !write.Deletes || o.found == nil || object.IsGoneOrGoing(write.Before) || s.clearsAway(o, write) {
 				continue
 			}
 			invariant, why := s.objectionToPruning(o, write)

@@ -31,6 +31,7 @@ var exemptions = []exemption{
 	{"what the object held before it was recreated or changed", func(_ *step, c change) bool {
 		return c.of.found != nil && content.Equal(c.Path.In(c.of.found.Object), c.After)
 	}},
+	{"what the last good release asked, in a rollback", (*step).isRolledBack},
 	{"the server's, since the subject did not send it", func(_ *step, c change) bool {
 		sent := c.Path.In(c.sent())
 		return c.sent() != nil && (sent == nil || content.Equal(sent, c.Before) || !content.Equal(sent, c.After) && isZero(sent))

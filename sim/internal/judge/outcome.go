@@ -51,6 +51,7 @@ func (s *step) assess() {
 			s.assessObject(o)
 		}
 		s.findFailures()
+		s.Graded = s.gradeDeploy()
 	case s.Waited != nil:
 		s.Graded = s.grade()
 	case s.failed():
@@ -114,12 +115,16 @@ func (s *step) findFailures() {
 		return
 	}
 	for _, o := range s.objects {
-		if o.Outcome == scenario.Failed || o.Manifest != nil || o.LastWrite() >= 0 {
+		if unready := s.unreadiness(o); unready != nil && o.Outcome != scenario.Failed {
+			// It was stored all the same, and the subject may say so.
+			o.Obstacle, o.OrElse = unready, o.Outcome
+		} else if o.Outcome == scenario.Failed || o.Manifest != nil || o.LastWrite() >= 0 {
 			o.Obstacle = s.obstacleOf(o)
 		}
 	}
 	for _, blamed := range []func(*Object) bool{
 		func(o *Object) bool { return o.Outcome == scenario.Failed },
+		func(o *Object) bool { return s.unreadiness(o) != nil },
 		func(o *Object) bool { return o.Obstacle != nil && o.Obstacle.Met },
 		func(o *Object) bool { return len(o.Unstored) > 0 && (!s.dryRun() || o.Outcome == scenario.Skipped) },
 	} {

@@ -44,6 +44,8 @@ var rules = []rule{
 	{"result", Invariants, merged, (*step).expectResult},
 	{"verdict", Invariants, waited, (*step).expectVerdict},
 	{string(scenario.NoEarlyReady), Invariants, waited, (*step).isNotEarly},
+	{string(scenario.NoEarlyReady), Invariants, func(s *step) bool { return firstRun(s) && promisedReady(s) }, (*step).successMeansReady},
+	{string(scenario.FailureRollsBack), Invariants, mayRollBack, (*step).failureRollsBack},
 	{"reason", Invariants, called, (*step).expectReason},
 	{"elapsed", Invariants, called, (*step).expectElapsed},
 	{"verdict", Invariants, waited, (*step).verdictHasGrounds},

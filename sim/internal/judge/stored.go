@@ -55,10 +55,16 @@ func (s *step) successMeansStored() {
 		s.dryRunKeepsItsPromise()
 		return
 	}
+	if promisedReady(s) && s.Deployed.RolledBack && s.enforces(scenario.NoEarlyReady) {
+		return // That rule has the cause.
+	}
 	for _, o := range s.objects {
 		for _, missing := range o.Unstored {
 			if refusal := o.refusal(); refusal != nil && o.endsRefused() {
 				missing.Actual += ", and the subject swallowed: " + refusal.Refusal.Message
+				if s.Call.FailedCommand != "" {
+					missing.Expected += ". " + lostStatus(s.Call.FailedCommand)
+				}
 			}
 			s.reportDifference(o, missing)
 		}

@@ -63,13 +63,16 @@ func (s *step) historyOf(o *Object) record.History {
 		next.IsScripted = false
 	}
 	if s.stores() && s.prunes(o) {
-		next.Stored = nil
+		next.Stored, next.Good = nil, nil
 	}
 	if left := o.Left(); left != nil && (o.LastWrite() >= 0 && len(next.Manifests) > 0 || o.Manifest != nil && !s.dryRun() && (o.LastWrite() >= 0 || len(o.Unstored) == 0)) {
 		next.UID = left.GetUID()
 	}
 	if o.Manifest == nil || s.dryRun() {
 		return next
+	}
+	if s.stores() {
+		next.Good = o.Manifest
 	}
 	if next.Namespace = s.Apply.Namespace; len(o.Unstored) == 0 {
 		next.Stored = o.Manifest

@@ -11,6 +11,7 @@ import (
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/internal/record"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 )
@@ -19,14 +20,20 @@ import (
 const lateAfter = 30 * time.Second
 
 func (s *step) grade() *reports.Wait {
-	waited, verdict := s.Waited, scenario.VerdictReady
-	graded := &reports.Wait{Seconds: s.Call.Elapsed.Seconds(), Truth: string(waited.Truth)}
+	verdict, reason := scenario.VerdictReady, ""
 	if err := s.Call.Err; err != nil {
-		if verdict, graded.Reason = scenario.VerdictFailed, err.Error(); errors.Is(err, subject.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) {
+		if verdict, reason = scenario.VerdictFailed, err.Error(); errors.Is(err, subject.ErrTimeout) || errors.Is(err, context.DeadlineExceeded) || s.Call.Expired != "" {
 			verdict = scenario.VerdictTimeout
 		}
 	}
-	if graded.Verdict, graded.Grade = string(verdict), gradeOf(verdict, waited.Truth, s.Call.Elapsed-waited.Since); waited.Decided != nil {
+	graded := gradedAs(verdict, *s.Waited, s.Call.Elapsed)
+	graded.Reason = reason
+	return graded
+}
+
+func gradedAs(verdict scenario.Verdict, waited record.Wait, after time.Duration) *reports.Wait {
+	graded := &reports.Wait{Seconds: after.Seconds(), Truth: string(waited.Truth)}
+	if graded.Verdict, graded.Grade = string(verdict), gradeOf(verdict, waited.Truth, after-waited.Since); waited.Decided != nil {
 		graded.TruthSeconds = new(waited.Decided.Seconds())
 	}
 	for _, rollout := range waited.Rollouts {

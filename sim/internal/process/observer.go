@@ -25,6 +25,14 @@ func (o *Observer) Busy() (busy bool) {
 	return busy
 }
 
+// Any says whether a command is running.
+func (o *Observer) Any() bool {
+	for range o.running.Range {
+		return true
+	}
+	return false
+}
+
 func observe(ctx context.Context, pid int) (forget func()) {
 	observer, attached := ctx.Value(observerKey{}).(*Observer)
 	if !attached {

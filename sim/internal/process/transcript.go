@@ -7,10 +7,14 @@ import (
 	"sync"
 )
 
-// A Transcript keeps all that the commands under one context print, where a Result has only the end.
+// A Transcript keeps what the commands under one context print.
 type Transcript struct {
+	// Whole has it keep all of that, where a Result has only the end.
+	Whole bool
+
 	mutex   sync.Mutex
 	streams []*transcribed
+	ending  string
 }
 
 type transcribed struct {
@@ -36,9 +40,25 @@ func (t *Transcript) String() string {
 	return strings.Join(all, "\n")
 }
 
+// Ending is what NoteEnding was last given.
+func (t *Transcript) Ending() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.ending
+}
+
+// NoteEnding gives the context's transcript the last words of a command, as they are to be shown.
+func NoteEnding(ctx context.Context, text string) {
+	if t, attached := ctx.Value(transcriptKey{}).(*Transcript); attached {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.ending = text
+	}
+}
+
 func transcribe(ctx context.Context) io.Writer {
 	t, attached := ctx.Value(transcriptKey{}).(*Transcript)
-	if !attached {
+	if !attached || !t.Whole {
 		return io.Discard
 	}
 	t.mutex.Lock()

@@ -59,6 +59,8 @@ type History struct {
 	UID    types.UID
 	// Namespace is that of the step which stored it. Steps prune only among those of one namespace.
 	Namespace string
+	// Good is the manifest of the last apply that succeeded as a whole.
+	Good *unstructured.Unstructured
 	// Left is the object after the last apply. Strategy is that of every apply since it was created, if all succeeded undisturbed.
 	Left     *unstructured.Unstructured
 	Strategy scenario.Strategy

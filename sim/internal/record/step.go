@@ -47,6 +47,8 @@ type Step struct {
 	Call   *Call
 	Waited *Wait
 	Merged *Merge
+	// Deployed is set by an apply whose subject promises to wait or to roll back.
+	Deployed *Deploy
 	// Edits are those by other managers that the server refused.
 	Edits []RefusedEdit
 	// Faults were armed for the call.
@@ -83,6 +85,12 @@ type Call struct {
 	// Output is all that its commands printed. It is kept only in a scenario that has Secrets.
 	Output  string
 	Elapsed time.Duration
+	// Ending is the end of what its last command printed.
+	Ending string
+	// Expired names the command of its script that ran out of time, and FailedCommand the last that failed.
+	Expired, FailedCommand string
+	// ClockUnseen says that time was moved while it waited by a clock of its own, and GivenUpOn that the harness then ended an apply.
+	ClockUnseen, GivenUpOn bool
 }
 
 // A Wait is what was really so when a waiter answered.

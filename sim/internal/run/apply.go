@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/applysim/applysim/sim/internal/object"
+	"github.com/applysim/applysim/sim/internal/process"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/subject"
 )
@@ -36,7 +37,7 @@ func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
 	}
 	// Atomic, because a subject that was given up on may still return.
 	var lastClaims atomic.Pointer[[]subject.Claim]
-	err = r.callSubject(ctx, call{namespace: step.Apply.Namespace, as: step.Apply.As, asGroups: step.Apply.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
+	err = r.callApplier(ctx, call{namespace: step.Apply.Namespace, as: step.Apply.As, asGroups: step.Apply.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
 		own := request
 		own.Cluster, own.Owner, own.Earlier = cluster, request.Owner.DeepCopy(), slices.Clone(request.Earlier)
 		for _, manifest := range step.Apply.Manifests() {
@@ -54,13 +55,42 @@ func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
 	return err
 }
 
+// callApplier keeps time for a subject that cannot, and follows the truth for one that makes promises about it.
+func (r *Runner) callApplier(ctx context.Context, c call) error {
+	deploy, err := r.beginDeploy(ctx)
+	if deploy != nil {
+		defer deploy.close()
+	}
+	if err != nil {
+		return err
+	}
+	if deploy != nil {
+		c.wrap = answerLogs
+	}
+	if !r.options.Subject.Has(scenario.FeatureElapsed) {
+		if r.keeper = r.newTimekeeper(&process.Observer{}); deploy != nil {
+			r.keeper.awaited = deploy.awaited
+		}
+		c = r.keeper.keep(ctx, c)
+		defer r.keeper.conclude()
+	}
+	if err := r.callSubject(ctx, c); err != nil || deploy == nil {
+		return err
+	}
+	return deploy.finish(ctx)
+}
+
 func (r *Runner) applyRequest(ctx context.Context, step *scenario.Apply) (request subject.ApplyRequest, err error) {
 	request = subject.ApplyRequest{
 		Strategy: r.step.Strategy, FieldManager: r.options.Subject.Manager(), Inventory: r.inventory,
 		Force: step.Force, Recreate: step.OnImmutable == scenario.Recreate, AllowDataLoss: step.AllowDataLoss,
 		Prune: step.Prune, DryRun: step.DryRun, CreateNamespace: step.CreateNamespace,
+		Wait: r.options.Subject.Has(scenario.FeatureApplyWaits), RollBack: r.options.Subject.Has(scenario.FeatureRollsBack),
 	}
 	for _, each := range r.stored {
+		if request.RollBack && each.history.Good != nil && each.history.Namespace == step.Namespace {
+			request.LastGood = append(request.LastGood, each.history.Good.DeepCopy())
+		}
 		if each.record != nil && each.record.Manifest != nil || each.history.Namespace != step.Namespace {
 			continue
 		}

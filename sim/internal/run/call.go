@@ -44,18 +44,16 @@ type call struct {
 	run           func(ctx context.Context, cluster subject.Cluster) error
 	// wrap, if set, sees each request first.
 	wrap func(http.RoundTripper) http.RoundTripper
-	// beside, if set, runs without the mutex while the subject does. The subject is ended when it returns.
-	beside func(ctx context.Context)
+	// beside, if set, runs without the mutex while the subject does. The subject is ended with what it returns.
+	beside func(ctx context.Context) error
 }
 
 // callSubject runs the subject, again each time a fault kills it, and records how it ended and all that it asked on the way.
 func (r *Runner) callSubject(ctx context.Context, c call) error {
 	began, made := r.timeline.Now(), &record.Call{}
 	r.step.Call, r.step.Faults, r.armed = made, r.armed, nil
-	var output process.Transcript
-	if r.Secrets.Any() {
-		ctx = output.Attach(ctx)
-	}
+	output := process.Transcript{Whole: r.Secrets.Any()}
+	ctx = output.Attach(ctx)
 	for made.Err = errKilled; errors.Is(made.Err, errKilled); {
 		recorder := journal.New()
 		made.Err = r.callOnce(ctx, c, recorder)
@@ -64,7 +62,7 @@ func (r *Runner) callSubject(ctx context.Context, c call) error {
 	for _, request := range made.Requests {
 		r.step.Warnings = append(r.step.Warnings, request.Warnings...)
 	}
-	made.Elapsed, made.Output = r.timeline.Since(began), output.String()
+	made.Elapsed, made.Output, made.Ending = r.timeline.Since(began), output.String(), output.Ending()
 	if err := classifyEnd(ctx, made); err != nil {
 		return err
 	}
@@ -148,8 +146,7 @@ func (r *Runner) callOnce(ctx context.Context, c call, recorder *journal.Journal
 		defer func() { <-stopped }()
 		go func() {
 			defer close(stopped)
-			c.beside(running)
-			end(subject.ErrTimeout)
+			end(c.beside(running))
 		}()
 	}
 	defer end(errEnded)

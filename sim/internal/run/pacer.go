@@ -42,6 +42,8 @@ type pacer struct {
 	deadline  time.Time
 	resources []schema.GroupResource
 	commands  process.Observer
+	// keeper takes over from the pacer once the waiter is seen to keep time.
+	keeper *timekeeper
 	// states are those shown so far. They need the runner's mutex.
 	states []shownState
 
@@ -87,17 +89,19 @@ func newPacer(ctx context.Context, w *witness, timeout time.Duration) *pacer {
 		resource, _ := w.mapper.Known(each.id.GroupKind().WithVersion(each.version))
 		p.resources = append(p.resources, resource.GroupResource())
 	}
+	p.keeper = w.newTimekeeper(&p.commands)
+	p.keeper.deadline, p.keeper.moved = p.deadline, p.show
+	// The step has the timeout, and a waiter that polls this often would have to be run thousands of times to reach it.
+	p.keeper.script.ShortestSleep = time.Second
 	p.show(ctx)
 	return p
 }
 
 // pace makes a call one that this pacer leads.
 func (p *pacer) pace(ctx context.Context, c call) call {
-	run := c.run
-	c.run = func(ctx context.Context, cluster subject.Cluster) error { return run(p.commands.Attach(ctx), cluster) }
 	c.wrap = func(next http.RoundTripper) http.RoundTripper { return pacedTransport{p, next} }
-	c.beside = func(running context.Context) { p.lead(ctx, running) }
-	return c
+	c.beside = func(running context.Context) error { return p.lead(ctx, running) }
+	return p.keeper.attend(c)
 }
 
 // show notes that the cluster is at rest in a new state.
@@ -111,11 +115,15 @@ func (p *pacer) show(ctx context.Context) {
 		versions.WriteByte(' ')
 	}
 	p.states = append(p.states, shownState{p.truth, p.reason, p.since, versions.String()})
-	p.note(func(s *sight) { s.state, s.moving = s.state+1, false })
+	p.note(func(s *sight) {
+		if s.state, s.moving = s.state+1, false; s.anyWatches > 0 {
+			s.learn()
+		}
+	})
 }
 
 // lead returns when the waiter has nothing more to wait for.
-func (p *pacer) lead(ctx, running context.Context) {
+func (p *pacer) lead(ctx, running context.Context) error {
 	for last := false; !last && running.Err() == nil; {
 		hold, changed := grace, false
 		p.whileRunning(running, func() {
@@ -136,8 +144,12 @@ func (p *pacer) lead(ctx, running context.Context) {
 			p.idle(running, timeToLook, sight.sees)
 			p.idle(running, hold, nil)
 		}
+		if p.keeper.seesClock(p.deadline) {
+			return p.keeper.lead(ctx, running)
+		}
 		p.whileRunning(running, func() {
 			at, more := p.nextStop()
+			p.step.Call.ClockUnseen = p.step.Call.ClockUnseen || len(p.keeper.script.Look().Tools) == 0
 			p.note(func(s *sight) {
 				if s.moving, s.delivered = true, false; s.anyWatches > 0 {
 					s.learn()
@@ -148,6 +160,7 @@ func (p *pacer) lead(ctx, running context.Context) {
 			last = !more
 		})
 	}
+	return subject.ErrTimeout
 }
 
 // nextStop is the next event, or the deadline if that comes first.
@@ -160,7 +173,7 @@ func (p *pacer) nextStop() (at time.Time, isEvent bool) {
 
 // idle lets the waiter be idle for a while, or until a condition holds if one is given.
 func (p *pacer) idle(running context.Context, left time.Duration, until func(sight) bool) {
-	for left > 0 && (until == nil || !until(p.note(nil))) {
+	for left > 0 && (until == nil || !until(p.note(nil))) && !p.keeper.seesClock(p.deadline) {
 		select {
 		case <-running.Done():
 			return

@@ -10,7 +10,9 @@ import (
 func (r *Runner) pods(ctx context.Context, step scenario.Step) error {
 	of, err := r.followName(ctx, step.Pods.Of)
 	if err == nil {
-		r.controllers.SetPods(controllers.Ref(of.ID), controllers.BehaviourOf(*step.Pods))
+		each := r.find(of.ID)
+		each.pods = controllers.BehaviourOf(*step.Pods)
+		r.controllers.SetPods(controllers.Ref(of.ID), each.pods)
 	}
 	return err
 }

@@ -2,17 +2,17 @@ package run
 
 import (
 	"context"
+	"time"
 
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/journal"
-	"github.com/applysim/applysim/sim/scenario"
 )
 
 // readsThatAreWaiting is more than a tool makes of an object just to apply it.
 // Were the object to go after those, a tool that never waits would seem to.
 const readsThatAreWaiting = 3
 
-// noticeRead notes what an applier has seen. If it keeps its own clock and waits for an object to go, time runs until that has.
+// noticeRead notes what an applier has seen. If it keeps a clock that we cannot see and waits for an object to go, time runs until that has.
 func (r *Runner) noticeRead(ctx context.Context, read journal.Entry) error {
 	if r.step.Apply == nil {
 		return nil
@@ -22,7 +22,7 @@ func (r *Runner) noticeRead(ctx context.Context, read journal.Entry) error {
 			each.record.WritesSeen = len(each.record.Writes)
 		}
 	}
-	if r.options.Subject.Has(scenario.FeatureElapsed) {
+	if r.keeper == nil || r.keeper.seesClock(time.Time{}) {
 		return nil
 	}
 	for _, each := range r.terminating {
@@ -38,6 +38,7 @@ func (r *Runner) noticeRead(ctx context.Context, read journal.Entry) error {
 				r.fail(err)
 				break
 			}
+			r.step.Call.ClockUnseen = r.step.Call.ClockUnseen || len(r.keeper.script.Look().Tools) == 0
 			if err := r.timeline.advance(ctx, at.Sub(r.timeline.Now())); err != nil {
 				return err
 			}

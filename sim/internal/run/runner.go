@@ -95,6 +95,10 @@ type Runner struct {
 	witness *witness
 	// afterFault, if set, is called when a fault has moved the cluster on.
 	afterFault func(context.Context)
+	// keeper is set by an apply of a subject that keeps its own clock.
+	keeper *timekeeper
+	// afterWrite, if set, is called for each object that the subject has written, before the controllers run.
+	afterWrite func(context.Context, *tracked)
 	// err is the first failure of the harness in a place that cannot return one.
 	err error
 }
@@ -104,6 +108,7 @@ type UnsupportedError struct{ error }
 
 // New starts no cluster until a step needs one. The caller closes the runner.
 func New(story *scenario.Scenario, options Options) *Runner {
+	options.Subject = options.Subject.For(story)
 	r := &Runner{scenario: story, options: options, Secrets: secretsOf(story)}
 	if slices.ContainsFunc(story.Steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Prune }) {
 		r.inventory = subject.Inventory
@@ -192,7 +197,7 @@ func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Ver
 			err = fmt.Errorf("the harness panicked: %v\n%s", value, debug.Stack())
 		}
 	}()
-	r.step, r.witness, r.afterFault, r.err = step, nil, nil, nil
+	r.step, r.witness, r.keeper, r.afterFault, r.err = step, nil, nil, nil, nil
 	if err := cmp.Or(r.do(ctx, step), r.err, r.standIns.failure()); err != nil {
 		if gap, found := errors.AsType[*controllers.Gap](err); found {
 			err = UnsupportedError{gap}

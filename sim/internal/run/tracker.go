@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/fieldmanager"
+	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/record"
 	"github.com/applysim/applysim/sim/scenario"
@@ -46,6 +47,8 @@ type tracked struct {
 	record *record.Object
 	// reads counts the subject's in this step, while it is being deleted.
 	reads int
+	// pods is how its new pods behave, and goodPods how those of the last good release did.
+	pods, goodPods controllers.PodBehaviour
 }
 
 func newTracker(config *rest.Config, story *scenario.Scenario, writes *controllerWrites) (*tracker, error) {

@@ -69,6 +69,7 @@ func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	}
 	err := r.callSubject(ctx, waiter)
 	if paced != nil {
+		paced.keeper.conclude()
 		paced.discount()
 	}
 	r.step.Waited = &record.Wait{Truth: w.truth, Reason: w.reason, Since: w.since}

@@ -100,6 +100,9 @@ func (r *Runner) serveWrite(ctx context.Context, editor string, request journal.
 	if editor != "" || err != nil {
 		return err
 	}
+	for i := 0; r.afterWrite != nil && i < len(targets); i++ {
+		r.afterWrite(ctx, targets[i])
+	}
 	err = r.timeline.advance(ctx, 0)
 	deleted, updated := r.takeControllerWrites()
 	for _, each := range targets {
