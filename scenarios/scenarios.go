@@ -7,7 +7,7 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-//go:generate go run ./internal/generate .
+//go:generate go run "-ldflags=-s -w" ./internal/generate .
 
 //go:embed */*.yaml manifests/generated manifests/kustomized
 var files embed.FS

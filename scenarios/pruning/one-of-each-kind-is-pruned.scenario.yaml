@@ -25,9 +25,9 @@ steps:
         - {"apiVersion":"flowcontrol.apiserver.k8s.io/v1","kind":"PriorityLevelConfiguration","metadata":{"name":"sample1"},"spec":{"limited":{"limitResponse":{"queuing":{},"type":"Queue"}},"type":"Limited"}}
         - {"apiVersion":"rbac.authorization.k8s.io/v1","kind":"ClusterRoleBinding","metadata":{"name":"sample1"},"roleRef":{"kind":"ClusterRole","name":"cedar"}}
         - {"apiVersion":"v1","kind":"Service","metadata":{"name":"sample1"},"spec":{"clusterIP":"10.0.0.10","clusterIPs":["10.0.0.10"],"ports":[{"port":80}],"type":"LoadBalancer"}}
-        - {"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"sample1"}}
+        - {"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"sample1-by-hand"}}
+        - {"addressType":"IPv4","apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice","metadata":{"name":"sample1"}}
         - {"apiVersion":"networking.k8s.io/v1","kind":"IPAddress","metadata":{"name":"192.0.2.9"},"spec":{"parentRef":{"group":"trees.example","name":"cedar","namespace":"cedar","resource":"groves"}}}
-        - {"addressType":"FQDN","apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice","metadata":{"name":"sample1"}}
         - {"apiVersion":"networking.k8s.io/v1","kind":"Ingress","metadata":{"name":"sample1"},"spec":{"rules":[{}]}}
         - {"apiVersion":"networking.k8s.io/v1","kind":"IngressClass","metadata":{"name":"sample1"},"spec":{"controller":"trees.example/cedar"}}
         - {"apiVersion":"networking.k8s.io/v1","kind":"NetworkPolicy","metadata":{"name":"sample1"},"spec":{"policyTypes":["Ingress"]}}
@@ -56,7 +56,7 @@ steps:
         - {"apiVersion":"resource.k8s.io/v1","kind":"ResourceClaim","metadata":{"name":"sample1"},"spec":{"devices":{"config":[{"opaque":{"driver":"maple","parameters":{"tree":"cedar"}},"requests":["maple","cedar"]},{"opaque":{"driver":"cedar","parameters":{"tree":"cedar"}},"requests":["maple","cedar"]}],"constraints":[{"distinctAttribute":"trees.example/maple","matchAttribute":"trees.example/cedar","requests":["maple","cedar"]},{"distinctAttribute":"trees.example/cedar","matchAttribute":"trees.example/cedar","requests":["maple","cedar"]}],"requests":[{"exactly":{"allocationMode":"All","capacity":{"requests":{"cedar":"2"}},"deviceClassName":"cedar"},"name":"cedar"},{"exactly":{"count":2,"deviceClassName":"cedar","selectors":[{"cel":{"expression":"2 \u003c 3"}},{"cel":{"expression":"1 \u003c 2"}}],"tolerations":[{"effect":"NoExecute","key":"cedar","operator":"Exists","tolerationSeconds":2},{"value":"cedar"}]},"name":"maple"},{"firstAvailable":[{"allocationMode":"All","capacity":{"requests":{"birch":"2","cedar":"2"}},"deviceClassName":"cedar","name":"cedar"},{"count":2,"deviceClassName":"cedar","name":"maple","selectors":[{"cel":{"expression":"2 \u003c 3"}},{"cel":{"expression":"1 \u003c 2"}}],"tolerations":[{"effect":"NoSchedule"},{"effect":"NoExecute"}]}],"name":"willow"}]}}}
         - {"apiVersion":"resource.k8s.io/v1","kind":"ResourceSlice","metadata":{"name":"sample1"},"spec":{"allNodes":true,"driver":"cedar.example","pool":{"name":"cedar","resourceSliceCount":3}}}
         - {"apiVersion":"resource.k8s.io/v1","kind":"DeviceClass","metadata":{"name":"sample1"}}
-        - {"apiVersion":"resource.k8s.io/v1","kind":"DeviceTaintRule","metadata":{"name":"sample1"},"spec":{"taint":{"effect":"NoSchedule","key":"maple"}}}
+        - {"apiVersion":"resource.k8s.io/v1","kind":"DeviceTaintRule","metadata":{"name":"sample1"},"spec":{"taint":{"effect":"NoSchedule","key":"maple","timeAdded":"2031-01-02T03:04:05Z"}}}
         - {"apiVersion":"resource.k8s.io/v1","kind":"ResourceClaimTemplate","metadata":{"name":"sample1"},"spec":{"metadata":{"annotations":{"birch":"cedar","cedar":"cedar"}},"spec":{"devices":{"config":[{"opaque":{"driver":"maple","parameters":{"tree":"cedar"}}},{"opaque":{"driver":"cedar","parameters":{"tree":"cedar"}}}]}}}}
         - {"apiVersion":"admissionregistration.k8s.io/v1","kind":"ValidatingAdmissionPolicy","metadata":{"name":"sample1"},"spec":{"failurePolicy":"Fail","matchConstraints":{"matchPolicy":"Equivalent","resourceRules":[{"apiGroups":["maple.example","maple.example"],"apiVersions":["v2","v2"],"operations":["DELETE","DELETE"],"resources":["maple","maple"]}]},"validations":[{"expression":"2 \u003c 3"}]}}
         - {"apiVersion":"admissionregistration.k8s.io/v1","kind":"MutatingAdmissionPolicy","metadata":{"name":"sample1"},"spec":{"failurePolicy":"Fail","matchConstraints":{"resourceRules":[{"apiGroups":["maple.example","maple.example"],"apiVersions":["v2","v2"],"operations":["UPDATE","UPDATE"],"resources":["maple","maple"]}]},"mutations":[{"applyConfiguration":{"expression":"Object{spec: Object.spec{}}"},"patchType":"ApplyConfiguration"}],"reinvocationPolicy":"IfNeeded"}}
@@ -83,9 +83,9 @@ steps:
         PriorityLevelConfiguration/sample1: removed
         ClusterRoleBinding/sample1: removed
         Service/sample1: removed
-        Endpoints/sample1: removed
-        IPAddress/192.0.2.9: removed
+        Endpoints/sample1-by-hand: removed
         EndpointSlice/sample1: removed
+        IPAddress/192.0.2.9: removed
         Ingress/sample1: removed
         IngressClass/sample1: removed
         NetworkPolicy/sample1: removed

@@ -4,6 +4,7 @@ name: fields-of-api-extensions
 about: Every field of api extensions is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
 needs: [custom-resources]
+waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set
     apply: {files: [../manifests/generated/fields-of-api-extensions.1-set.yaml]}

@@ -3,6 +3,7 @@ version: 1
 name: fields-of-configuration
 about: Every field of configuration is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set
     apply: {files: [../manifests/generated/fields-of-configuration.1-set.yaml]}

@@ -3,6 +3,7 @@ version: 1
 name: fields-of-devices
 about: Every field of devices is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set
     apply: {files: [../manifests/generated/fields-of-devices.1-set.yaml]}
@@ -66,8 +67,6 @@ steps:
             - .spec.devices[0].taints[0].value
             - .spec.devices[0].taints[1]
             - .spec.devices[3]
-          cel:
-            - object.spec.devices[0].taints[0].timeAdded != "2031-01-02T03:04:05Z"
         ResourceSlice/sample2:
           absent:
             - .spec.devices[2]

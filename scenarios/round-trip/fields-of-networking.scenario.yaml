@@ -3,6 +3,7 @@ version: 1
 name: fields-of-networking
 about: Every field of networking is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set
     apply: {files: [../manifests/generated/fields-of-networking.1-set.yaml]}
@@ -10,9 +11,9 @@ steps:
       objects:
         Service/sample1: {exists: true}
         Service/sample2: {exists: true}
-        Endpoints/sample1: {exists: true}
-        IPAddress/192.0.2.9: {exists: true}
+        Endpoints/sample1-by-hand: {exists: true}
         EndpointSlice/sample1: {exists: true}
+        IPAddress/192.0.2.9: {exists: true}
         Ingress/sample1: {exists: true}
         Ingress/sample2: {exists: true}
         Ingress/sample3: {exists: true}
@@ -25,11 +26,11 @@ steps:
       objects:
         Service/sample1: {exists: true}
         Service/sample2: {exists: true}
-        Endpoints/sample1: {exists: true}
-        Endpoints/sample2: {exists: true}
-        IPAddress/192.0.2.9: {exists: true}
+        Endpoints/sample1-by-hand: {exists: true}
+        Endpoints/sample2-by-hand: {exists: true}
         EndpointSlice/sample1: {exists: true}
         EndpointSlice/sample2: {exists: true}
+        IPAddress/192.0.2.9: {exists: true}
         Ingress/sample1: {exists: true}
         Ingress/sample2: {exists: true}
         Ingress/sample3: {exists: true}
@@ -44,9 +45,9 @@ steps:
       objects:
         Service/sample1: {exists: true}
         Service/sample2: {exists: true}
-        Endpoints/sample1: {exists: true}
-        IPAddress/192.0.2.9: {exists: true}
+        Endpoints/sample1-by-hand: {exists: true}
         EndpointSlice/sample1: {exists: true}
+        IPAddress/192.0.2.9: {exists: true}
         Ingress/sample1: {exists: true}
         Ingress/sample2: {exists: true}
         Ingress/sample3: {exists: true}
@@ -76,7 +77,7 @@ steps:
             - .spec.trafficDistribution
           cel:
             - object.spec.ports[0].targetPort != "http"
-        Endpoints/sample1:
+        Endpoints/sample1-by-hand:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
@@ -85,10 +86,6 @@ steps:
             - .subsets[0].notReadyAddresses[1]
             - .subsets[0].ports[1]
             - .subsets[1]
-        IPAddress/192.0.2.9:
-          absent:
-            - .metadata.annotations["note"]
-            - .metadata.labels["tier"]
         EndpointSlice/sample1:
           absent:
             - .endpoints[0].addresses[1]
@@ -106,6 +103,10 @@ steps:
             - .ports[1]
           cel:
             - object.ports[0].name != "maple"
+        IPAddress/192.0.2.9:
+          absent:
+            - .metadata.annotations["note"]
+            - .metadata.labels["tier"]
         Ingress/sample1:
           absent:
             - .metadata.annotations["note"]
@@ -161,21 +162,21 @@ steps:
             - .spec.selector["app"]
           cel:
             - object.spec.sessionAffinityConfig.clientIP.timeoutSeconds != 3
-        Endpoints/sample1:
+        Endpoints/sample1-by-hand:
           absent:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
             - .subsets
-        IPAddress/192.0.2.9:
-          absent:
-            - .metadata.annotations["birch"]
-            - .metadata.labels["birch"]
         EndpointSlice/sample1:
           absent:
             - .endpoints[0]
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
             - .ports[0]
+        IPAddress/192.0.2.9:
+          absent:
+            - .metadata.annotations["birch"]
+            - .metadata.labels["birch"]
         Ingress/sample1:
           absent:
             - .metadata.annotations["birch"]

@@ -3,6 +3,7 @@ version: 1
 name: fields-of-scheduling
 about: Every field of scheduling is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set
     apply: {files: [../manifests/generated/fields-of-scheduling.1-set.yaml]}
@@ -70,7 +71,6 @@ steps:
             - .metadata.labels["tier"]
           cel:
             - object.spec.minReplicas != 3
-            - object.spec.targetCPUUtilizationPercentage != 3
         RuntimeClass/sample1:
           absent:
             - .metadata.annotations["note"]

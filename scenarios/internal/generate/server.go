@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -87,7 +88,7 @@ func (s server) apply(manifest tree.Object, dryRun []string) answer {
 
 func answerOf(manifest tree.Object, stored *unstructured.Unstructured, err error) answer {
 	if err == nil {
-		return answer{stored.Object, unstored(manifest, stored.Object, nil)}
+		return answer{stored.Object, append(unstored(manifest, stored.Object, nil), stamped(manifest, stored.Object, nil)...)}
 	}
 	var refusal answer
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
@@ -116,6 +117,20 @@ func unstored(sent, stored any, at tree.Path) []objection {
 	var found []objection
 	for _, step := range steps {
 		found = append(found, unstored(tree.Get(sent, tree.Path{step}), tree.Get(stored, tree.Path{step}), at.Child(step))...)
+	}
+	return found
+}
+
+// stamped lists the times that the server filled in from its own clock. It does so anew in each apply, so the manifest must give them.
+func stamped(sent, stored any, at tree.Path) (found []objection) {
+	text, _ := stored.(string)
+	if _, err := time.Parse(time.RFC3339, text); err == nil && sent == nil {
+		return []objection{{field: at.String(), message: "stamped with the time"}}
+	}
+	for _, step := range tree.Steps(stored) {
+		if step != "metadata" && step != "status" {
+			found = append(found, stamped(tree.Get(sent, tree.Path{step}), tree.Get(stored, tree.Path{step}), at.Child(step))...)
+		}
 	}
 	return found
 }

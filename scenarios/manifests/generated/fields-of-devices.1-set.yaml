@@ -337,6 +337,7 @@ spec:
   taint:
     effect: NoExecute
     key: cedar
+    timeAdded: "2030-01-02T03:04:05Z"
 ---
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate

@@ -299,6 +299,7 @@ spec:
   taint:
     effect: NoSchedule
     key: maple
+    timeAdded: "2031-01-02T03:04:05Z"
 ---
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate

@@ -47,7 +47,7 @@ spec:
   - IPv4
   ipFamilyPolicy: PreferDualStack
   loadBalancerClass: cedar
-  loadBalancerIP: cedar
+  loadBalancerIP: 192.0.2.1
   loadBalancerSourceRanges:
   - 192.0.2.0/24
   - 192.0.2.0/25
@@ -78,7 +78,7 @@ metadata:
   labels:
     birch: cedar
     tier: cedar
-  name: sample1
+  name: sample1-by-hand
 subsets:
 - addresses:
   - hostname: willow
@@ -123,35 +123,18 @@ subsets:
     port: 2
     protocol: SCTP
 ---
-apiVersion: networking.k8s.io/v1
-kind: IPAddress
-metadata:
-  annotations:
-    birch: cedar
-    note: cedar
-  labels:
-    birch: cedar
-    tier: cedar
-  name: 192.0.2.9
-spec:
-  parentRef:
-    group: trees.example
-    name: cedar
-    namespace: cedar
-    resource: groves
----
-addressType: FQDN
+addressType: IPv4
 apiVersion: discovery.k8s.io/v1
 endpoints:
 - addresses:
-  - willow.example
-  - cedar.example
+  - 192.0.2.3
+  - 192.0.2.1
   hostname: cedar
   nodeName: cedar
   zone: cedar
 - addresses:
-  - maple.example
-  - cedar.example
+  - 192.0.2.2
+  - 192.0.2.1
   conditions:
     ready: true
     serving: true
@@ -186,6 +169,23 @@ ports:
   name: cedar
   port: 2
   protocol: SCTP
+---
+apiVersion: networking.k8s.io/v1
+kind: IPAddress
+metadata:
+  annotations:
+    birch: cedar
+    note: cedar
+  labels:
+    birch: cedar
+    tier: cedar
+  name: 192.0.2.9
+spec:
+  parentRef:
+    group: trees.example
+    name: cedar
+    namespace: cedar
+    resource: groves
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -78,7 +78,7 @@ metadata:
   labels:
     birch: ""
     tier: cedar
-  name: sample1
+  name: sample1-by-hand
 subsets:
 - addresses:
   - hostname: ""
@@ -130,41 +130,24 @@ metadata:
     note: cedar
   labels:
     tier: cedar
-  name: sample2
+  name: sample2-by-hand
 subsets:
 - addresses:
   - ip: 192.0.2.1
     targetRef: {}
 ---
-apiVersion: networking.k8s.io/v1
-kind: IPAddress
-metadata:
-  annotations:
-    birch: ""
-    note: cedar
-  labels:
-    birch: ""
-    tier: cedar
-  name: 192.0.2.9
-spec:
-  parentRef:
-    group: trees.example
-    name: cedar
-    namespace: cedar
-    resource: groves
----
-addressType: FQDN
+addressType: IPv4
 apiVersion: discovery.k8s.io/v1
 endpoints:
 - addresses:
-  - willow.example
-  - cedar.example
+  - 192.0.2.3
+  - 192.0.2.1
   hostname: cedar
   nodeName: cedar
   zone: ""
 - addresses:
-  - maple.example
-  - cedar.example
+  - 192.0.2.2
+  - 192.0.2.1
   conditions:
     ready: false
     serving: false
@@ -200,14 +183,14 @@ ports:
   port: 0
   protocol: SCTP
 ---
-addressType: FQDN
+addressType: IPv4
 apiVersion: discovery.k8s.io/v1
 endpoints:
 - addresses:
-  - cedar.example
+  - 192.0.2.1
   hints: {}
 - addresses:
-  - cedar.example
+  - 192.0.2.1
   hints:
     forZones:
     - {}
@@ -221,6 +204,23 @@ metadata:
   name: sample2
 ports:
 - {}
+---
+apiVersion: networking.k8s.io/v1
+kind: IPAddress
+metadata:
+  annotations:
+    birch: ""
+    note: cedar
+  labels:
+    birch: ""
+    tier: cedar
+  name: 192.0.2.9
+spec:
+  parentRef:
+    group: trees.example
+    name: cedar
+    namespace: cedar
+    resource: groves
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -47,7 +47,7 @@ spec:
   - IPv4
   ipFamilyPolicy: SingleStack
   loadBalancerClass: cedar
-  loadBalancerIP: maple
+  loadBalancerIP: 192.0.2.2
   loadBalancerSourceRanges:
   - 192.0.2.0/24
   - 192.0.2.0/24
@@ -78,7 +78,7 @@ metadata:
   labels:
     birch: maple
     tier: maple
-  name: sample1
+  name: sample1-by-hand
 subsets:
 - addresses:
   - hostname: maple
@@ -123,29 +123,12 @@ subsets:
     port: 3
     protocol: TCP
 ---
-apiVersion: networking.k8s.io/v1
-kind: IPAddress
-metadata:
-  annotations:
-    birch: maple
-    note: maple
-  labels:
-    birch: maple
-    tier: maple
-  name: 192.0.2.9
-spec:
-  parentRef:
-    group: trees.example
-    name: cedar
-    namespace: cedar
-    resource: groves
----
-addressType: FQDN
+addressType: IPv4
 apiVersion: discovery.k8s.io/v1
 endpoints:
 - addresses:
-  - maple.example
-  - willow.example
+  - 192.0.2.2
+  - 192.0.2.3
   conditions:
     ready: true
     serving: true
@@ -163,8 +146,8 @@ endpoints:
     apiVersion: maple
   zone: maple
 - addresses:
-  - maple.example
-  - cedar.example
+  - 192.0.2.2
+  - 192.0.2.1
   hostname: maple
   nodeName: maple
   zone: maple
@@ -186,6 +169,23 @@ ports:
   name: willow
   port: 3
   protocol: TCP
+---
+apiVersion: networking.k8s.io/v1
+kind: IPAddress
+metadata:
+  annotations:
+    birch: maple
+    note: maple
+  labels:
+    birch: maple
+    tier: maple
+  name: 192.0.2.9
+spec:
+  parentRef:
+    group: trees.example
+    name: cedar
+    namespace: cedar
+    resource: groves
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -54,7 +54,7 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: sample1
+  name: sample1-by-hand
 subsets:
 - addresses:
   - hostname: maple
@@ -69,26 +69,11 @@ subsets:
     port: 3
     protocol: TCP
 ---
-apiVersion: networking.k8s.io/v1
-kind: IPAddress
-metadata:
-  annotations:
-    birch: maple
-  labels:
-    birch: maple
-  name: 192.0.2.9
-spec:
-  parentRef:
-    group: trees.example
-    name: cedar
-    namespace: cedar
-    resource: groves
----
-addressType: FQDN
+addressType: IPv4
 apiVersion: discovery.k8s.io/v1
 endpoints:
 - addresses:
-  - maple.example
+  - 192.0.2.2
   conditions:
     ready: true
   hints:
@@ -108,6 +93,21 @@ metadata:
 ports:
 - appProtocol: maple
   protocol: TCP
+---
+apiVersion: networking.k8s.io/v1
+kind: IPAddress
+metadata:
+  annotations:
+    birch: maple
+  labels:
+    birch: maple
+  name: 192.0.2.9
+spec:
+  parentRef:
+    group: trees.example
+    name: cedar
+    namespace: cedar
+    resource: groves
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

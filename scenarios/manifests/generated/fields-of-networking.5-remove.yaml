@@ -32,6 +32,12 @@ spec:
 apiVersion: v1
 kind: Endpoints
 metadata:
+  name: sample1-by-hand
+---
+addressType: IPv4
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
   name: sample1
 ---
 apiVersion: networking.k8s.io/v1
@@ -44,12 +50,6 @@ spec:
     name: cedar
     namespace: cedar
     resource: groves
----
-addressType: FQDN
-apiVersion: discovery.k8s.io/v1
-kind: EndpointSlice
-metadata:
-  name: sample1
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

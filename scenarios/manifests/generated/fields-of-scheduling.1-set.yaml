@@ -157,12 +157,12 @@ metadata:
     tier: cedar
   name: sample3
 spec:
-  maxReplicas: 2
+  maxReplicas: 9
   minReplicas: 2
   scaleTargetRef:
-    apiVersion: trees.example/cedar
-    kind: cedar
-    name: cedar
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sample3
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1

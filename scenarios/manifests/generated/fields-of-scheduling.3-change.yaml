@@ -157,13 +157,13 @@ metadata:
     tier: maple
   name: sample3
 spec:
-  maxReplicas: 3
+  maxReplicas: 10
   minReplicas: 3
   scaleTargetRef:
-    apiVersion: trees.example/maple
-    kind: maple
-    name: maple
-  targetCPUUtilizationPercentage: 3
+    apiVersion: apps/v12
+    kind: Deployment2
+    name: sample32
+  targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1
 handler: cedar

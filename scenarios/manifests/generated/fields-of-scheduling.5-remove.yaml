@@ -27,11 +27,12 @@ kind: HorizontalPodAutoscaler
 metadata:
   name: sample3
 spec:
-  maxReplicas: 3
+  maxReplicas: 10
   scaleTargetRef:
-    apiVersion: trees.example/maple
-    kind: maple
-    name: maple
+    apiVersion: apps/v12
+    kind: Deployment2
+    name: sample32
+  targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1
 handler: cedar
