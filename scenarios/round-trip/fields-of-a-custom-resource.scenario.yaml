@@ -11,7 +11,7 @@ steps:
     expect:
       objects:
         Gadget/sample1: {exists: true}
-        Gadget/sample4: {exists: true}
+        Gadget/sample5: {exists: true}
   - name: each gets its zero value
     apply: {files: [../manifests/generated/fields-of-a-custom-resource.2-zero.yaml]}
     expect:
@@ -20,12 +20,13 @@ steps:
         Gadget/sample2: {exists: true}
         Gadget/sample3: {exists: true}
         Gadget/sample4: {exists: true}
+        Gadget/sample5: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-a-custom-resource.3-change.yaml]}
     expect:
       objects:
         Gadget/sample1: {exists: true}
-        Gadget/sample4: {exists: true}
+        Gadget/sample5: {exists: true}
   - name: the innermost fields are removed, and each list loses an item
     apply: {files: [../manifests/generated/fields-of-a-custom-resource.4-thin.yaml]}
     expect:
@@ -56,7 +57,7 @@ steps:
           cel:
             - object.spec.colour != "blue"
             - object.spec.enabled != false
-        Gadget/sample4:
+        Gadget/sample5:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
@@ -69,7 +70,7 @@ steps:
             - .metadata.annotations["note"]
             - .metadata.labels["birch"]
             - .spec
-        Gadget/sample4:
+        Gadget/sample5:
           absent:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]

@@ -28,11 +28,13 @@ steps:
         Role/sample1: {exists: true}
         Role/sample2: {exists: true}
         RoleBinding/sample1: {exists: true}
+        RoleBinding/sample2: {exists: true}
         ClusterRole/sample1: {exists: true}
         ClusterRole/sample2: {exists: true}
         ClusterRole/sample3: {exists: true}
         ClusterRole/sample4: {exists: true}
         CertificateSigningRequest/sample1: {exists: true}
+        CertificateSigningRequest/sample2: {exists: true}
         ClusterTrustBundle/trees.example:cedar:sample1: {exists: true}
         FlowSchema/sample1: {exists: true}
         FlowSchema/sample2: {exists: true}

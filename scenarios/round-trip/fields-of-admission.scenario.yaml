@@ -23,12 +23,14 @@ steps:
         ValidatingAdmissionPolicy/sample1: {exists: true}
         ValidatingAdmissionPolicy/sample2: {exists: true}
         MutatingAdmissionPolicy/sample1: {exists: true}
+        MutatingAdmissionPolicy/sample2: {exists: true}
         ValidatingWebhookConfiguration/sample1: {exists: true}
         ValidatingWebhookConfiguration/sample2: {exists: true}
         MutatingAdmissionPolicyBinding/sample1: {exists: true}
         MutatingAdmissionPolicyBinding/sample2: {exists: true}
         MutatingAdmissionPolicyBinding/sample3: {exists: true}
         MutatingWebhookConfiguration/sample1: {exists: true}
+        MutatingWebhookConfiguration/sample2: {exists: true}
         ValidatingAdmissionPolicyBinding/sample1: {exists: true}
         ValidatingAdmissionPolicyBinding/sample2: {exists: true}
   - name: each gets another value, and each list is reversed

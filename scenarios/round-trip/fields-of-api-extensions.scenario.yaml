@@ -12,8 +12,8 @@ steps:
       objects:
         CustomResourceDefinition/groves.sample1.example: {exists: true}
         CustomResourceDefinition/groves.sample2.example: {exists: true}
-        CustomResourceDefinition/groves.sample4.example: {exists: true}
         CustomResourceDefinition/groves.sample5.example: {exists: true}
+        CustomResourceDefinition/groves.sample6.example: {exists: true}
         APIService/v1.sample1.trees.example: {exists: true}
   - name: each gets its zero value
     apply: {files: [../manifests/generated/fields-of-api-extensions.2-zero.yaml]}
@@ -24,6 +24,7 @@ steps:
         CustomResourceDefinition/groves.sample3.example: {exists: true}
         CustomResourceDefinition/groves.sample4.example: {exists: true}
         CustomResourceDefinition/groves.sample5.example: {exists: true}
+        CustomResourceDefinition/groves.sample6.example: {exists: true}
         APIService/v1.sample1.trees.example: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-api-extensions.3-change.yaml]}
@@ -31,8 +32,8 @@ steps:
       objects:
         CustomResourceDefinition/groves.sample1.example: {exists: true}
         CustomResourceDefinition/groves.sample2.example: {exists: true}
-        CustomResourceDefinition/groves.sample4.example: {exists: true}
         CustomResourceDefinition/groves.sample5.example: {exists: true}
+        CustomResourceDefinition/groves.sample6.example: {exists: true}
         APIService/v1.sample1.trees.example: {exists: true}
   - name: the innermost fields are removed, and each list loses an item
     apply: {files: [../manifests/generated/fields-of-api-extensions.4-thin.yaml]}
@@ -91,14 +92,14 @@ steps:
             - .spec.versions[0].schema.openAPIV3Schema.properties["spec"].properties["trees"].x-kubernetes-list-type
           cel:
             - object.spec.versions[0].served != true
-        CustomResourceDefinition/groves.sample4.example:
+        CustomResourceDefinition/groves.sample5.example:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
             - .spec.conversion.webhook.conversionReviewVersions[1]
           cel:
             - object.spec.versions[0].served != true
-        CustomResourceDefinition/groves.sample5.example:
+        CustomResourceDefinition/groves.sample6.example:
           absent:
             - .spec.conversion.webhook.clientConfig.service.path
           cel:
@@ -133,14 +134,14 @@ steps:
             - .metadata.labels["tier"]
             - .spec.versions[0].schema.openAPIV3Schema.properties["spec"]
             - .spec.versions[0].subresources
-        CustomResourceDefinition/groves.sample4.example:
+        CustomResourceDefinition/groves.sample5.example:
           absent:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
             - .spec.conversion.webhook
           cel:
             - object.spec.conversion.strategy != "Webhook"
-        CustomResourceDefinition/groves.sample5.example:
+        CustomResourceDefinition/groves.sample6.example:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]

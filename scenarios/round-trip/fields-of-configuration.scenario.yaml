@@ -13,9 +13,9 @@ steps:
         ConfigMap/sample2: {exists: true}
         ConfigMap/sample3: {exists: true}
         Secret/sample1: {exists: true}
-        Secret/sample2: {exists: true}
+        Secret/sample3: {exists: true}
         Event.events.k8s.io/sample1: {exists: true}
-        Event.core/sample3: {exists: true}
+        Event.core/sample4: {exists: true}
         LimitRange/sample1: {exists: true}
         LimitRange/sample2: {exists: true}
         Namespace/sample1: {exists: true}
@@ -33,18 +33,23 @@ steps:
         Secret/sample1: {exists: true}
         Secret/sample2: {exists: true}
         Secret/sample3: {exists: true}
+        Secret/sample4: {exists: true}
         Event.events.k8s.io/sample1: {exists: true}
         Event.events.k8s.io/sample2: {exists: true}
-        Event.core/sample3: {exists: true}
+        Event.events.k8s.io/sample3: {exists: true}
         Event.core/sample4: {exists: true}
+        Event.core/sample5: {exists: true}
         LimitRange/sample1: {exists: true}
         LimitRange/sample2: {exists: true}
+        LimitRange/sample3: {exists: true}
         Namespace/sample1: {exists: true}
+        Namespace/sample2: {exists: true}
         ResourceQuota/sample1: {exists: true}
         ResourceQuota/sample2: {exists: true}
         ResourceQuota/sample3: {exists: true}
         ResourceQuota/sample4: {exists: true}
         Lease/sample1: {exists: true}
+        Lease/sample2: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-configuration.3-change.yaml]}
     expect:
@@ -53,9 +58,9 @@ steps:
         ConfigMap/sample2: {exists: true}
         ConfigMap/sample3: {exists: true}
         Secret/sample1: {exists: true}
-        Secret/sample2: {exists: true}
+        Secret/sample3: {exists: true}
         Event.events.k8s.io/sample1: {exists: true}
-        Event.core/sample3: {exists: true}
+        Event.core/sample4: {exists: true}
         LimitRange/sample1: {exists: true}
         LimitRange/sample2: {exists: true}
         Namespace/sample1: {exists: true}
@@ -88,7 +93,7 @@ steps:
             - .data["token"]
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
-        Secret/sample2:
+        Secret/sample3:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
@@ -96,7 +101,7 @@ steps:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
-        Event.core/sample3:
+        Event.core/sample4:
           absent:
             - .count
             - .message
@@ -170,7 +175,7 @@ steps:
             - .data["key"]
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
-        Secret/sample2:
+        Secret/sample3:
           absent:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
@@ -179,7 +184,7 @@ steps:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]
             - .series
-        Event.core/sample3:
+        Event.core/sample4:
           absent:
             - .action
             - .involvedObject.apiVersion

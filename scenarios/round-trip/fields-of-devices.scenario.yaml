@@ -25,15 +25,23 @@ steps:
       objects:
         ResourceClaim/sample1: {exists: true}
         ResourceClaim/sample2: {exists: true}
+        ResourceClaim/sample3: {exists: true}
+        ResourceClaim/sample4: {exists: true}
+        ResourceClaim/sample5: {exists: true}
+        ResourceClaim/sample6: {exists: true}
+        ResourceClaim/sample7: {exists: true}
         ResourceSlice/sample1: {exists: true}
         ResourceSlice/sample2: {exists: true}
         ResourceSlice/sample5: {exists: true}
         ResourceSlice/sample6: {exists: true}
         ResourceSlice/sample7: {exists: true}
         DeviceClass/sample1: {exists: true}
+        DeviceClass/sample2: {exists: true}
         DeviceTaintRule/sample1: {exists: true}
         DeviceTaintRule/sample2: {exists: true}
         ResourceClaimTemplate/sample1: {exists: true}
+        ResourceClaimTemplate/sample2: {exists: true}
+        ResourceClaimTemplate/sample3: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-devices.3-change.yaml]}
     expect:

@@ -26,6 +26,8 @@ steps:
       objects:
         Service/sample1: {exists: true}
         Service/sample2: {exists: true}
+        Service/sample3: {exists: true}
+        Service/sample4: {exists: true}
         Endpoints/sample1-by-hand: {exists: true}
         Endpoints/sample2-by-hand: {exists: true}
         EndpointSlice/sample1: {exists: true}
@@ -36,8 +38,10 @@ steps:
         Ingress/sample3: {exists: true}
         Ingress/sample4: {exists: true}
         IngressClass/sample1: {exists: true}
+        IngressClass/sample2: {exists: true}
         NetworkPolicy/sample1: {exists: true}
         NetworkPolicy/sample2: {exists: true}
+        NetworkPolicy/sample3: {exists: true}
         ServiceCIDR/sample1: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-networking.3-change.yaml]}

@@ -11,7 +11,7 @@ steps:
       objects:
         Node/sample1: {exists: true}
         HorizontalPodAutoscaler/sample1: {exists: true}
-        HorizontalPodAutoscaler/sample3: {exists: true}
+        HorizontalPodAutoscaler/sample4: {exists: true}
         RuntimeClass/sample1: {exists: true}
         PodDisruptionBudget/sample1: {exists: true}
         PodDisruptionBudget/sample2: {exists: true}
@@ -21,22 +21,26 @@ steps:
     expect:
       objects:
         Node/sample1: {exists: true}
+        Node/sample2: {exists: true}
+        Node/sample3: {exists: true}
         HorizontalPodAutoscaler/sample1: {exists: true}
         HorizontalPodAutoscaler/sample2: {exists: true}
         HorizontalPodAutoscaler/sample3: {exists: true}
+        HorizontalPodAutoscaler/sample4: {exists: true}
         RuntimeClass/sample1: {exists: true}
         RuntimeClass/sample2: {exists: true}
         PodDisruptionBudget/sample1: {exists: true}
         PodDisruptionBudget/sample2: {exists: true}
         PodDisruptionBudget/sample3: {exists: true}
         PriorityClass/sample1: {exists: true}
+        PriorityClass/sample2: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-scheduling.3-change.yaml]}
     expect:
       objects:
         Node/sample1: {exists: true}
         HorizontalPodAutoscaler/sample1: {exists: true}
-        HorizontalPodAutoscaler/sample3: {exists: true}
+        HorizontalPodAutoscaler/sample4: {exists: true}
         RuntimeClass/sample1: {exists: true}
         PodDisruptionBudget/sample1: {exists: true}
         PodDisruptionBudget/sample2: {exists: true}
@@ -65,7 +69,7 @@ steps:
           cel:
             - object.spec.metrics[0].pods.metric.selector.matchExpressions[0].operator != "DoesNotExist"
             - object.spec.minReplicas != 3
-        HorizontalPodAutoscaler/sample3:
+        HorizontalPodAutoscaler/sample4:
           absent:
             - .metadata.annotations["note"]
             - .metadata.labels["tier"]
@@ -115,7 +119,7 @@ steps:
             - .spec.metrics[8]
           cel:
             - object.spec.metrics[0].type != "Pods"
-        HorizontalPodAutoscaler/sample3:
+        HorizontalPodAutoscaler/sample4:
           absent:
             - .metadata.annotations["birch"]
             - .metadata.labels["birch"]

@@ -54,6 +54,7 @@ steps:
       objects:
         PersistentVolumeClaim/sample1: {exists: true}
         PersistentVolumeClaim/sample3: {exists: true}
+        PersistentVolumeClaim/sample4: {exists: true}
         PersistentVolume/sample1: {exists: true}
         PersistentVolume/sample7: {exists: true}
         PersistentVolume/sample16: {exists: true}
@@ -71,17 +72,43 @@ steps:
         PersistentVolume/sample38: {exists: true}
         PersistentVolume/sample39: {exists: true}
         PersistentVolume/sample40: {exists: true}
+        PersistentVolume/sample41: {exists: true}
+        PersistentVolume/sample42: {exists: true}
+        PersistentVolume/sample43: {exists: true}
+        PersistentVolume/sample44: {exists: true}
+        PersistentVolume/sample45: {exists: true}
+        PersistentVolume/sample46: {exists: true}
+        PersistentVolume/sample47: {exists: true}
+        PersistentVolume/sample48: {exists: true}
+        PersistentVolume/sample49: {exists: true}
+        PersistentVolume/sample50: {exists: true}
+        PersistentVolume/sample51: {exists: true}
+        PersistentVolume/sample52: {exists: true}
+        PersistentVolume/sample53: {exists: true}
+        PersistentVolume/sample54: {exists: true}
+        PersistentVolume/sample55: {exists: true}
+        PersistentVolume/sample56: {exists: true}
+        PersistentVolume/sample57: {exists: true}
+        PersistentVolume/sample58: {exists: true}
+        PersistentVolume/sample59: {exists: true}
+        PersistentVolume/sample60: {exists: true}
+        PersistentVolume/sample61: {exists: true}
         CSIDriver/sample1: {exists: true}
         CSIDriver/sample2: {exists: true}
+        CSIDriver/sample3: {exists: true}
         CSINode/sample1: {exists: true}
         CSINode/sample2: {exists: true}
+        CSINode/sample3: {exists: true}
         CSIStorageCapacity/sample1: {exists: true}
         CSIStorageCapacity/sample2: {exists: true}
+        CSIStorageCapacity/sample3: {exists: true}
         StorageClass/sample1: {exists: true}
         StorageClass/sample2: {exists: true}
+        StorageClass/sample3: {exists: true}
         VolumeAttachment/sample1: {exists: true}
         VolumeAttributesClass/sample1: {exists: true}
         StorageVersionMigration/sample1: {exists: true}
+        StorageVersionMigration/sample2: {exists: true}
   - name: each gets another value, and each list is reversed
     apply: {files: [../manifests/generated/fields-of-storage.3-change.yaml]}
     expect:

@@ -32,13 +32,17 @@ steps:
         StatefulSet/sample4: {exists: true}
         DaemonSet/sample1: {exists: true}
         DaemonSet/sample2: {exists: true}
+        DaemonSet/sample3: {exists: true}
         ReplicaSet/sample1: {exists: true}
         ReplicationController/sample1: {exists: true}
+        ReplicationController/sample2: {exists: true}
         PodTemplate/sample1: {exists: true}
         Job/sample1: {exists: true}
         Job/sample2: {exists: true}
         Job/sample3: {exists: true}
+        Job/sample4: {exists: true}
         CronJob/sample1: {exists: true}
+        CronJob/sample2: {exists: true}
         ControllerRevision/sample1: {exists: true}
         ControllerRevision/sample2: {exists: true}
   - name: each gets another value, and each list is reversed

@@ -16,7 +16,10 @@ import (
 const ledgerFile = "round-trip/coverage.tsv"
 
 // What the round trips can do to a field.
-var aspects = []string{"set", "zeroed", "changed", "removed"}
+var aspects = []string{"set", "zeroed", "changed", "removed", omitted}
+
+// omitted says that some manifest lacks a field where it could stand, so that a tool which fills it in is seen.
+const omitted = "omitted"
 
 type fact struct{ field, aspect string }
 
@@ -34,7 +37,14 @@ func coverageOf(trips []trip) coverage {
 		var before map[string][]any
 		for _, manifest := range slices.DeleteFunc(each.manifests[:], func(m tree.Object) bool { return m == nil }) {
 			now := map[string][]any{}
+			lacks := func(of *apischema.Type, value any) {
+				for _, field := range of.Fields {
+					mark(field.ID, omitted, tree.Get(value, tree.Path{field.Name}) == nil)
+				}
+			}
+			lacks(each.kind.Type, manifest)
 			for node := range each.kind.Type.Nodes(manifest) {
+				lacks(node.Type, node.Value)
 				mark(node.Field.ID, "zeroed", isZero(node))
 				if !node.IsItem() {
 					mark(node.Field.ID, "set", true)
@@ -93,8 +103,8 @@ func (d *derivation) ledger(origin string) ([]byte, error) {
 		}
 	}
 	text := bytes.NewBufferString(generatedMark)
-	fmt.Fprintf(text, "# %d kinds. Fields: %d set, %d zeroed, %d changed, %d removed; %d exempt.\n",
-		counts["kinds"], counts["set"], counts["zeroed"], counts["changed"], counts["removed"], len(rows)-counts["set"])
+	fmt.Fprintf(text, "# %d kinds. Fields: %d set, %d zeroed, %d changed, %d removed, %d omitted; %d exempt.\n",
+		counts["kinds"], counts["set"], counts["zeroed"], counts["changed"], counts["removed"], counts[omitted], len(rows)-counts["set"])
 	fmt.Fprintf(text, "# %s.\n", origin)
 	for _, id := range slices.Sorted(maps.Keys(rows)) {
 		fmt.Fprintf(text, "%s\t%s\n", id, rows[id])

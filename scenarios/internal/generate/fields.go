@@ -112,12 +112,15 @@ func (d *derivation) derive(ctx context.Context, cluster backend.Cluster, t topi
 		return err
 	}
 	serverOf := func(manifest tree.Object) (server, error) { return d.serverOf(ctx, client, manifest) }
+	if d.kinds == nil {
+		if d.kinds, err = apischema.Read(config); err != nil {
+			return err
+		}
+	}
 	if t.CRD != "" {
 		if err := storeFile(filepath.Join(d.folder, t.CRD), serverOf); err != nil {
 			return err
 		}
-	}
-	if d.kinds == nil || t.CRD != "" {
 		if d.kinds, err = apischema.Read(config); err != nil {
 			return err
 		}
@@ -237,7 +240,8 @@ func (s *search) isLeaf(w witness) bool {
 	return !slices.ContainsFunc(s.witnesses, func(other witness) bool { return len(other.path) > len(w.path) && w.path.Contains(other.path) })
 }
 
-// travel takes each bundle through the stages. The zero values that no object could be changed to get new objects.
+// travel takes each bundle through the stages. New objects get the zero values that no object could be
+// changed to, and lack the fields that every other has.
 func (d *derivation) travel(topic string, s *search, bundles []bundle) error {
 	zeroed := map[*apischema.Field]bool{}
 	var own []trip
@@ -262,6 +266,13 @@ func (d *derivation) travel(topic string, s *search, bundles []bundle) error {
 			for _, zero := range s.zeroWitnesses(w) {
 				zeros = s.pack(zeros, zero)
 			}
+		}
+	}
+	covered := coverageOf(d.trips[topic])
+	for _, w := range s.witnesses {
+		lacking := witness{tree.With(w.manifest, w.path, nil), w.path, w.field}
+		if !covered[fact{w.field.ID, omitted}] && !s.alone && s.mayReplace(w.path, w.field) && s.tryApply(lacking.manifest).accepted() {
+			zeros = s.pack(zeros, lacking)
 		}
 	}
 	for _, b := range zeros {

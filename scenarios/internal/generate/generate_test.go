@@ -92,6 +92,6 @@ var _ = It("covers a kind that it has no seed for, and names each kind and field
 	Expect(err).NotTo(HaveOccurred())
 
 	ledger, gaps := d.ledger(given.origin)
-	Expect(string(ledger)).To(ContainSubstring("policy.v1.PodDisruptionBudgetSpec.minAvailable\tset,zeroed,changed,removed\n"))
+	Expect(string(ledger)).To(ContainSubstring("policy.v1.PodDisruptionBudgetSpec.minAvailable\tset,zeroed,changed,removed,omitted\n"))
 	Expect(gaps).To(MatchError(And(ContainSubstring("core.v1.Secret.type needs"), ContainSubstring("Kind=Deployment is in no topic"))))
 })

@@ -99,13 +99,14 @@ func (s *search) isKey(node apischema.Node) bool {
 }
 
 // zeroed gives each scalar its zero value, and of a list or a map of them the first. A boolean that is false becomes true.
+// It leaves free-form content, since the server removes a mapping that an apply empties.
 func (r *revision) zeroed(tree.Object) {
 	var edits []edit
 	for _, node := range r.editable(r.manifest) {
 		isFirst := !node.IsItem() || node.Path[len(node.Path)-1] == tree.Steps(tree.Get(r.manifest, node.Path.Parent()))[0]
 		if node.Value == false {
 			edits = append(edits, setting(node.Path, true))
-		} else if zero := zeroOf(node.Type); node.Type.IsScalar() && isFirst && zero != nil {
+		} else if zero := zeroOf(node.Type); node.Type.IsScalar() && isScalar(node.Value) && isFirst && zero != nil {
 			edits = append(edits, setting(node.Path, zero))
 		}
 	}

@@ -93,8 +93,12 @@ func (g *generator) alter() mutant {
 	})
 }
 
+// add passes over the fields that the schema requires, which no valid manifest lacks.
 func (g *generator) add() mutant {
 	at := g.site()
+	for at.field.Required {
+		at = g.site()
+	}
 	known := slices.DeleteFunc(g.valuesOf(at.field), tree.IsZero)
 	return g.editing("add", at, func(old any) any {
 		if old == nil && len(known) > 0 {

@@ -79,7 +79,7 @@ metadata:
   labels:
     birch: cedar
     tier: cedar
-  name: sample4
+  name: sample5
 spec:
   model: cedar
   source:

@@ -10,7 +10,8 @@ metadata:
     tier: cedar
   name: sample1
 spec:
-  anything: {}
+  anything:
+    tree: cedar
   colour: green
   embedded:
     apiVersion: v1
@@ -78,6 +79,7 @@ metadata:
     tier: cedar
   name: sample2
 spec:
+  anything: {}
   embedded:
     apiVersion: v1
     data:
@@ -91,8 +93,6 @@ spec:
   parts: []
   selector: {}
   settings: {}
-  source:
-    path: cedar
   steps: []
   values: {}
   zones: []
@@ -112,6 +112,7 @@ spec:
   parts:
   - name: ""
     slot: 0
+  - name: cedar
   source:
     path: cedar
   steps:
@@ -123,12 +124,30 @@ apiVersion: shop.example/v1
 kind: Gadget
 metadata:
   annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample4
+spec:
+  embedded:
+    apiVersion: v1
+    data:
+      tree: cedar
+    kind: ConfigMap
+  model: cedar
+  source:
+    path: cedar
+---
+apiVersion: shop.example/v1
+kind: Gadget
+metadata:
+  annotations:
     birch: ""
     note: cedar
   labels:
     birch: ""
     tier: cedar
-  name: sample4
+  name: sample5
 spec:
   model: cedar
   source:

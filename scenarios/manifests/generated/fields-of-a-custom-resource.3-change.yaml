@@ -79,7 +79,7 @@ metadata:
   labels:
     birch: maple
     tier: maple
-  name: sample4
+  name: sample5
 spec:
   model: maple
   source:

@@ -42,7 +42,7 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: sample4
+  name: sample5
 spec:
   model: maple
   source:

@@ -8,4 +8,4 @@ metadata:
 apiVersion: shop.example/v1
 kind: Gadget
 metadata:
-  name: sample4
+  name: sample5

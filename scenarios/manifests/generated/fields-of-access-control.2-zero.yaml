@@ -115,6 +115,25 @@ subjects:
   namespace: ""
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+roleRef:
+  kind: Role
+  name: cedar
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: maple
+- kind: ServiceAccount
+  name: cedar
+  namespace: cedar
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   annotations:
@@ -217,6 +236,20 @@ spec:
   signerName: trees.example/cedar
   usages:
   - code signing
+  - client auth
+---
+apiVersion: certificates.k8s.io/v1
+kind: CertificateSigningRequest
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlHUE1FTUNBUUF3RURFT01Bd0dBMVVFQXd3RlkyVmtZWEl3S2pBRkJnTXJaWEFESVFDSVo1WHZFcy9VY2MxOQpiekZYWU9lT2VrRkxOemJWWU9PRFAvK09ic0hVYjZBQU1BVUdBeXRsY0FOQkFLWUxieDRsY1lpYys4blhUbjVSCkpsWk9RRjJ4WCt1WU5vRmhQY3AwK3dhYTBzZm04ZktOakVCUmh6MmNBYWNhN0ZqVkFCVnhkM294eVorTkdNaXcKNXdzPQotLS0tLUVORCBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0K
+  signerName: trees.example/cedar
+  usages:
   - client auth
 ---
 apiVersion: certificates.k8s.io/v1
@@ -386,6 +419,15 @@ spec:
       - cedar
       resources:
       - ""
+      verbs:
+      - create
+    subjects:
+    - group:
+        name: cedar
+      kind: Group
+  - nonResourceRules:
+    - nonResourceURLs:
+      - /cedar
       verbs:
       - create
     subjects:

@@ -131,6 +131,8 @@ spec:
       - ""
       resources:
       - cedar
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
     - apiGroups:
       - ""
@@ -210,6 +212,34 @@ spec:
     name: maple
   - expression: 1 < 2
     name: cedar
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingAdmissionPolicy
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - cedar.example
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - cedar
+  mutations:
+  - jsonPatch:
+      expression: '[JSONPatch{op: ''remove'', path: ''/cedar''}]'
+    patchType: JSONPatch
+  - applyConfiguration:
+      expression: Object{}
+    patchType: ApplyConfiguration
+  reinvocationPolicy: Never
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -326,6 +356,12 @@ webhooks:
     - CREATE
     resources:
     - cedar
+  sideEffects: None
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    url: https://cedar.example
+  name: hook.cedar.example2
   sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -534,6 +570,24 @@ webhooks:
     - cedar
   sideEffects: None
   timeoutSeconds: 2
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: cedar
+      namespace: cedar
+  name: 192.0.2.1
+  sideEffects: None
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

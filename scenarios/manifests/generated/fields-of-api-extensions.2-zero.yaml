@@ -52,7 +52,8 @@ spec:
         - maxProperties: 0
         - maxProperties: 0
         description: ""
-        example: {}
+        example:
+          tree: cedar
         exclusiveMaximum: false
         exclusiveMinimum: false
         externalDocs:
@@ -165,7 +166,7 @@ spec:
                 nullable: false
                 type: string
               pod:
-                type: object
+                type: ""
                 x-kubernetes-embedded-resource: false
                 x-kubernetes-preserve-unknown-fields: true
               port:
@@ -216,13 +217,18 @@ spec:
     plural: groves
   scope: Namespaced
   versions:
-  - name: v1
+  - additionalPrinterColumns:
+    - jsonPath: .spec.name
+      name: cedar
+      type: string
+    name: v1
     schema:
       openAPIV3Schema:
         allOf:
         - {}
         anyOf:
         - {}
+        example: {}
         externalDocs: {}
         not: {}
         oneOf:
@@ -279,12 +285,79 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: groves.sample4.example
+spec:
+  group: sample4.example
+  names:
+    kind: Grove
+    plural: groves
+  scope: Namespaced
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              name:
+                default: cedar
+                enum:
+                - maple
+                - cedar
+                nullable: true
+                type: string
+              pod:
+                type: object
+                x-kubernetes-embedded-resource: true
+                x-kubernetes-preserve-unknown-fields: true
+              port:
+                x-kubernetes-int-or-string: true
+              tags:
+                additionalProperties:
+                  type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              trees:
+                items:
+                  properties:
+                    name:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              year:
+                type: integer
+                x-kubernetes-validations:
+                - optionalOldSelf: true
+                  rule: oldSelf.orValue(0) <= self
+            type: object
+            x-kubernetes-validations:
+            - rule: 1 < 2
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        specReplicasPath: .spec.cedar
+        statusReplicasPath: .status.cedar
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
     birch: ""
     note: cedar
   labels:
     birch: ""
     tier: cedar
-  name: groves.sample4.example
+  name: groves.sample5.example
 spec:
   conversion:
     strategy: Webhook
@@ -295,7 +368,7 @@ spec:
       conversionReviewVersions:
       - v2
       - v1
-  group: sample4.example
+  group: sample5.example
   names:
     kind: Grove
     plural: groves
@@ -315,7 +388,7 @@ metadata:
     note: ""
   labels:
     tier: ""
-  name: groves.sample5.example
+  name: groves.sample6.example
 spec:
   conversion:
     strategy: Webhook
@@ -328,7 +401,7 @@ spec:
           port: 2
       conversionReviewVersions:
       - v1
-  group: sample5.example
+  group: sample6.example
   names:
     kind: Grove
     plural: groves

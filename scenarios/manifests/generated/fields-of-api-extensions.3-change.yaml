@@ -211,7 +211,7 @@ metadata:
   labels:
     birch: maple
     tier: maple
-  name: groves.sample4.example
+  name: groves.sample5.example
 spec:
   conversion:
     strategy: Webhook
@@ -222,7 +222,7 @@ spec:
       conversionReviewVersions:
       - v1
       - v2
-  group: sample4.example
+  group: sample5.example
   names:
     kind: Grove
     plural: groves
@@ -242,7 +242,7 @@ metadata:
     note: maple
   labels:
     tier: maple
-  name: groves.sample5.example
+  name: groves.sample6.example
 spec:
   conversion:
     strategy: Webhook
@@ -255,7 +255,7 @@ spec:
           port: 3
       conversionReviewVersions:
       - v1
-  group: sample5.example
+  group: sample6.example
   names:
     kind: Grove
     plural: groves

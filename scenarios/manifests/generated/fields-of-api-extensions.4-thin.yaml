@@ -144,7 +144,7 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: groves.sample4.example
+  name: groves.sample5.example
 spec:
   conversion:
     strategy: Webhook
@@ -154,7 +154,7 @@ spec:
         url: https://maple.example
       conversionReviewVersions:
       - v1
-  group: sample4.example
+  group: sample5.example
   names:
     kind: Grove
     plural: groves
@@ -173,7 +173,7 @@ metadata:
     note: maple
   labels:
     tier: maple
-  name: groves.sample5.example
+  name: groves.sample6.example
 spec:
   conversion:
     strategy: Webhook
@@ -184,7 +184,7 @@ spec:
           namespace: maple
       conversionReviewVersions:
       - v1
-  group: sample5.example
+  group: sample6.example
   names:
     kind: Grove
     plural: groves

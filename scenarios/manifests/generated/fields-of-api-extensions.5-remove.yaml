@@ -37,9 +37,9 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: groves.sample4.example
+  name: groves.sample5.example
 spec:
-  group: sample4.example
+  group: sample5.example
   names:
     kind: Grove
     plural: groves
@@ -54,9 +54,9 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: groves.sample5.example
+  name: groves.sample6.example
 spec:
-  group: sample5.example
+  group: sample6.example
   names:
     kind: Grove
     plural: groves

@@ -78,7 +78,7 @@ metadata:
   labels:
     birch: cedar
     tier: cedar
-  name: sample2
+  name: sample3
 ---
 action: cedar
 apiVersion: events.k8s.io/v1
@@ -128,7 +128,7 @@ metadata:
   labels:
     birch: cedar
     tier: cedar
-  name: sample3
+  name: sample4
 reason: cedar
 related:
   apiVersion: cedar

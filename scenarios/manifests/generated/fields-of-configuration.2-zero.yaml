@@ -79,6 +79,15 @@ metadata:
 type: cedar
 ---
 apiVersion: v1
+kind: Secret
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+---
+apiVersion: v1
 immutable: true
 kind: Secret
 metadata:
@@ -88,7 +97,7 @@ metadata:
   labels:
     birch: ""
     tier: cedar
-  name: sample2
+  name: sample3
 ---
 apiVersion: v1
 immutable: false
@@ -98,7 +107,7 @@ metadata:
     note: cedar
   labels:
     tier: cedar
-  name: sample3
+  name: sample4
 ---
 action: cedar
 apiVersion: events.k8s.io/v1
@@ -148,6 +157,21 @@ reportingInstance: cedar
 type: Normal
 ---
 action: cedar
+apiVersion: events.k8s.io/v1
+eventTime: "2030-01-02T03:04:05.000006Z"
+kind: Event
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+reason: cedar
+reportingController: cedar
+reportingInstance: cedar
+type: Normal
+---
+action: cedar
 apiVersion: v1
 count: 0
 eventTime: "2030-01-02T03:04:05.000006Z"
@@ -164,7 +188,7 @@ metadata:
   labels:
     birch: ""
     tier: cedar
-  name: sample3
+  name: sample4
 reason: cedar
 related:
   apiVersion: ""
@@ -185,9 +209,10 @@ metadata:
     note: cedar
   labels:
     tier: cedar
-  name: sample4
+  name: sample5
 related: {}
 series: {}
+source: {}
 ---
 apiVersion: v1
 kind: LimitRange
@@ -244,6 +269,16 @@ spec:
     type: trees.example/cedar
 ---
 apiVersion: v1
+kind: LimitRange
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec: {}
+---
+apiVersion: v1
 kind: Namespace
 metadata:
   annotations:
@@ -256,6 +291,15 @@ metadata:
 spec:
   finalizers:
   - kubernetes
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
 ---
 apiVersion: v1
 kind: ResourceQuota
@@ -343,3 +387,13 @@ spec:
   leaseDurationSeconds: 2
   leaseTransitions: 0
   renewTime: "2030-01-02T03:04:05.000006Z"
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec: {}

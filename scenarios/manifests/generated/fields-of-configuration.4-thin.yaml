@@ -57,7 +57,7 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: sample2
+  name: sample3
 ---
 action: cedar
 apiVersion: events.k8s.io/v1
@@ -98,7 +98,7 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: sample3
+  name: sample4
 related:
   apiVersion: maple
 series:

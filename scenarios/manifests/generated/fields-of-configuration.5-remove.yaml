@@ -26,7 +26,7 @@ apiVersion: v1
 immutable: true
 kind: Secret
 metadata:
-  name: sample2
+  name: sample3
 ---
 action: cedar
 apiVersion: events.k8s.io/v1
@@ -53,7 +53,7 @@ type: Normal
 apiVersion: v1
 kind: Event
 metadata:
-  name: sample3
+  name: sample4
 ---
 apiVersion: v1
 kind: LimitRange

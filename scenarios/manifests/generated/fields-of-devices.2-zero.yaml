@@ -113,6 +113,79 @@ spec:
       name: maple
 ---
 apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample4
+spec: {}
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample5
+spec:
+  devices: {}
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample6
+spec:
+  devices:
+    requests:
+    - exactly:
+        capacity: {}
+        deviceClassName: cedar
+      name: cedar
+    - firstAvailable:
+      - capacity: {}
+        deviceClassName: cedar
+        name: cedar
+      name: maple
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample7
+spec:
+  devices:
+    config:
+    - opaque:
+        driver: cedar
+        parameters:
+          tree: cedar
+    constraints:
+    - distinctAttribute: trees.example/cedar
+    requests:
+    - exactly:
+        deviceClassName: cedar
+      name: cedar
+---
+apiVersion: resource.k8s.io/v1
 kind: ResourceSlice
 metadata:
   annotations:
@@ -302,7 +375,6 @@ spec:
           default: "0"
           validRange:
             min: "0"
-        value: "8"
     name: cedar
   - allowMultipleAllocations: true
     capacity:
@@ -310,6 +382,25 @@ spec:
         requestPolicy: {}
         value: "8"
     name: maple
+  - name: willow
+  - allowMultipleAllocations: true
+    capacity:
+      cedar:
+        value: "8"
+    name: cedar-3
+  - allowMultipleAllocations: true
+    capacity:
+      cedar:
+        requestPolicy:
+          default: "2"
+          validRange:
+            min: "2"
+        value: "8"
+    consumesCounters:
+    - counterSet: cedar
+      counters:
+        cedar: {}
+    name: cedar-4
   driver: cedar.example
   pool:
     name: cedar
@@ -329,16 +420,28 @@ spec:
   config:
   - opaque:
       driver: maple
-      parameters: {}
+      parameters:
+        tree: cedar
   - opaque:
       driver: cedar
-      parameters: {}
+      parameters:
+        tree: cedar
   extendedResourceName: trees.example/cedar
   selectors:
   - cel:
       expression: 2 < 3
   - cel:
       expression: 1 < 2
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec: {}
 ---
 apiVersion: resource.k8s.io/v1
 kind: DeviceTaintRule
@@ -400,3 +503,22 @@ spec:
           driver: cedar
           parameters:
             tree: cedar
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec: {}

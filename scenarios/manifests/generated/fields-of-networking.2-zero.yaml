@@ -70,6 +70,41 @@ spec:
   type: LoadBalancer
 ---
 apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec:
+  ports:
+  - name: cedar
+    port: 80
+  selector:
+    app: cedar
+  sessionAffinity: ClientIP
+  sessionAffinityConfig: {}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample4
+spec:
+  ports:
+  - name: cedar
+    port: 80
+  selector:
+    app: cedar
+  sessionAffinity: ClientIP
+  sessionAffinityConfig:
+    clientIP: {}
+---
+apiVersion: v1
 kind: Endpoints
 metadata:
   annotations:
@@ -135,6 +170,10 @@ subsets:
 - addresses:
   - ip: 192.0.2.1
     targetRef: {}
+- addresses:
+  - ip: 192.0.2.1
+  ports:
+  - port: 2
 ---
 addressType: IPv4
 apiVersion: discovery.k8s.io/v1
@@ -191,6 +230,7 @@ endpoints:
   hints: {}
 - addresses:
   - 192.0.2.1
+  conditions: {}
   hints:
     forZones:
     - {}
@@ -336,6 +376,20 @@ spec:
     scope: Namespace
 ---
 apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  controller: trees.example/cedar
+  parameters:
+    kind: cedar
+    name: cedar
+---
+apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   annotations:
@@ -435,6 +489,7 @@ spec:
   - {}
   - ports:
     - {}
+    - {}
     to:
     - namespaceSelector: {}
       podSelector: {}
@@ -442,6 +497,17 @@ spec:
   - {}
   - ports:
     - {}
+    - port: 2
+  podSelector: {}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
 ---
 apiVersion: networking.k8s.io/v1
 kind: ServiceCIDR

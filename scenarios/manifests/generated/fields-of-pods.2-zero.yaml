@@ -1015,18 +1015,57 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.name
+        - name: maple
+          valueFrom:
+            configMapKeyRef:
+              key: cedar
+              name: cedar
+        - name: willow
+          valueFrom:
+            resourceFieldRef:
+              resource: limits.cpu
+        - name: cedar-3
+          valueFrom:
+            secretKeyRef:
+              key: cedar
+              name: cedar
+        envFrom:
+        - configMapRef:
+            name: cedar
+        - secretRef:
+            name: cedar
         image: images.example/cedar:1
+        lifecycle: {}
         name: cedar-4
-        resources:
-          limits:
-            cpu: "3"
+        resources: {}
         securityContext:
           capabilities:
             drop:
             - ""
           seLinuxOptions: {}
           windowsOptions: {}
+      - env:
+        - name: cedar
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        image: images.example/cedar:1
+        lifecycle:
+          postStart:
+            sleep: {}
+        livenessProbe:
+          grpc:
+            port: 2
+        name: cedar-5
+        ports:
+        - containerPort: 2
+        resources:
+          limits:
+            cpu: "3"
+        securityContext: {}
       dnsConfig: {}
+      hostAliases:
+      - ip: 192.0.2.1
       resourceClaims:
       - name: cedar
         resourceClaimName: cedar
@@ -1036,11 +1075,16 @@ spec:
         supplementalGroups:
         - 0
         windowsOptions: {}
+      tolerations:
+      - key: cedar
       topologySpreadConstraints:
       - labelSelector: {}
         maxSkew: 2
         topologyKey: cedar
         whenUnsatisfiable: DoNotSchedule
+      - maxSkew: 2
+        topologyKey: maple
+        whenUnsatisfiable: ScheduleAnyway
       volumes:
       - emptyDir: {}
         name: cedar
@@ -1086,6 +1130,20 @@ spec:
           secretRef: {}
           system: cedar
           volumeName: cedar
+      - azureFile:
+          secretName: cedar
+          shareName: cedar
+        name: cedar-9
+      - cephfs:
+          monitors:
+          - cedar
+        name: cedar-10
+      - cinder:
+          volumeID: cedar
+        name: cedar-11
+      - configMap:
+          name: cedar
+        name: cedar-12
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -1126,6 +1184,49 @@ spec:
       volumes:
       - emptyDir: {}
         name: cedar
+      - csi:
+          driver: cedar
+        name: maple
+      - downwardAPI: {}
+        name: willow
+      - flexVolume:
+          driver: cedar
+        name: cedar-3
+      - gitRepo:
+          repository: cedar
+        name: cedar-4
+      - image:
+          reference: cedar
+        name: cedar-5
+      - iscsi:
+          iqn: iqn.2030-01.example.trees:cedar
+          lun: 2
+          targetPortal: cedar
+        name: cedar-6
+      - name: cedar-7
+        projected: {}
+      - name: cedar-8
+        projected:
+          sources:
+          - downwardAPI: {}
+          - serviceAccountToken:
+              path: cedar
+      - name: cedar-9
+        rbd:
+          image: cedar
+          monitors:
+          - cedar
+      - name: cedar-10
+        scaleIO:
+          gateway: cedar
+          system: cedar
+          volumeName: cedar
+      - name: cedar-11
+        secret:
+          secretName: cedar
+      - name: cedar-12
+        storageos:
+          volumeName: cedar
 ---
 apiVersion: apps/v1
 kind: Deployment

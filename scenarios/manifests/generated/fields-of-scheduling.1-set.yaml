@@ -155,14 +155,14 @@ metadata:
   labels:
     birch: cedar
     tier: cedar
-  name: sample3
+  name: sample4
 spec:
   maxReplicas: 9
   minReplicas: 2
   scaleTargetRef:
     apiVersion: apps/v1
     kind: Deployment
-    name: sample3
+    name: sample4
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1

@@ -27,6 +27,28 @@ spec:
     value: ""
   unschedulable: false
 ---
+apiVersion: v1
+kind: Node
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+---
+apiVersion: v1
+kind: Node
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec:
+  taints:
+  - effect: NoSchedule
+    key: node.kubernetes.io/not-ready
+---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
@@ -204,10 +226,85 @@ spec:
         averageValue: "2"
         type: AverageValue
     type: Pods
+  - object:
+      describedObject:
+        kind: Deployment
+        name: sample2
+      metric:
+        name: cedar
+      target:
+        type: Value
+        value: "2"
+    type: Object
+  - pods:
+      metric:
+        name: cedar
+        selector: {}
+      target:
+        averageValue: "2"
+        type: AverageValue
+    type: Pods
   scaleTargetRef:
     apiVersion: apps/v1
     kind: Deployment
     name: sample2
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec:
+  behavior:
+    scaleDown: {}
+    scaleUp: {}
+  maxReplicas: 9
+  metrics:
+  - resource:
+      name: cpu
+      target:
+        averageUtilization: 2
+        type: Utilization
+    type: Resource
+  - pods:
+      metric:
+        name: cedar
+      target:
+        averageValue: "2"
+        type: AverageValue
+    type: Pods
+  - object:
+      describedObject:
+        apiVersion: apps/v1
+        kind: Deployment
+        name: sample3
+      metric:
+        name: cedar
+      target:
+        type: Value
+        value: "2"
+    type: Object
+  - external:
+      metric:
+        name: cedar
+      target:
+        averageValue: "2"
+        type: AverageValue
+    type: External
+  - containerResource:
+      container: cedar
+      name: cpu
+      target:
+        averageValue: "2"
+        type: AverageValue
+    type: ContainerResource
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sample3
 ---
 apiVersion: autoscaling/v1
 kind: HorizontalPodAutoscaler
@@ -218,14 +315,14 @@ metadata:
   labels:
     birch: ""
     tier: cedar
-  name: sample3
+  name: sample4
 spec:
   maxReplicas: 9
   minReplicas: 2
   scaleTargetRef:
     apiVersion: apps/v1
     kind: Deployment
-    name: sample3
+    name: sample4
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1
@@ -319,3 +416,12 @@ metadata:
   name: sample1
 preemptionPolicy: Never
 value: 2
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2

@@ -155,14 +155,14 @@ metadata:
   labels:
     birch: maple
     tier: maple
-  name: sample3
+  name: sample4
 spec:
   maxReplicas: 10
   minReplicas: 3
   scaleTargetRef:
     apiVersion: apps/v12
     kind: Deployment2
-    name: sample32
+    name: sample42
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1

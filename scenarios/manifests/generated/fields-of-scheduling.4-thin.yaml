@@ -127,13 +127,13 @@ metadata:
     birch: maple
   labels:
     birch: maple
-  name: sample3
+  name: sample4
 spec:
   maxReplicas: 10
   scaleTargetRef:
     apiVersion: apps/v12
     kind: Deployment2
-    name: sample32
+    name: sample42
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1

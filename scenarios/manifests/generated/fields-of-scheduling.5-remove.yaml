@@ -25,13 +25,13 @@ spec:
 apiVersion: autoscaling/v1
 kind: HorizontalPodAutoscaler
 metadata:
-  name: sample3
+  name: sample4
 spec:
   maxReplicas: 10
   scaleTargetRef:
     apiVersion: apps/v12
     kind: Deployment2
-    name: sample32
+    name: sample42
   targetCPUUtilizationPercentage: 2
 ---
 apiVersion: node.k8s.io/v1

@@ -56,6 +56,21 @@ spec:
   volumeAttributesClassName: ""
 ---
 apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample4
+spec:
+  accessModes:
+  - ReadWriteOnce
+  resources:
+    requests:
+      storage: 1Gi
+---
+apiVersion: v1
 kind: PersistentVolume
 metadata:
   annotations:
@@ -418,6 +433,366 @@ spec:
     system: cedar
     volumeName: cedar
 ---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample41
+spec:
+  accessModes:
+  - ReadWriteOnce
+  awsElasticBlockStore:
+    volumeID: cedar
+  capacity:
+    storage: 1Gi
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample42
+spec:
+  accessModes:
+  - ReadWriteOnce
+  azureDisk:
+    diskName: cedar
+    diskURI: https://{account-name}.blob.core.windows.net/{container-name}/{disk-name}.vhd
+  capacity:
+    storage: 1Gi
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample43
+spec:
+  accessModes:
+  - ReadWriteOnce
+  azureFile:
+    secretName: cedar
+    shareName: cedar
+  capacity:
+    storage: 1Gi
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample44
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  cephfs:
+    monitors:
+    - cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample45
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  cinder:
+    volumeID: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample46
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  csi:
+    driver: cedar
+    nodeStageSecretRef: {}
+    volumeHandle: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample47
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  flexVolume:
+    driver: cedar
+  hostPath:
+    path: /cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample48
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  gcePersistentDisk:
+    pdName: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample49
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  glusterfs:
+    endpoints: cedar
+    path: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample50
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  iscsi:
+    iqn: iqn.2030-01.example.trees:cedar
+    targetPortal: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample51
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  iscsi:
+    iqn: iqn.2030-01.example.trees:cedar
+    lun: 2
+    targetPortal: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample52
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  local:
+    path: cedar
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+      - {}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample53
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  nfs:
+    path: /cedar
+    server: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample54
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  photonPersistentDisk:
+    pdID: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample55
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  portworxVolume:
+    volumeID: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample56
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  quobyte:
+    registry: https://cedar.example
+    volume: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample57
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  rbd:
+    image: cedar
+    monitors:
+    - cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample58
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  scaleIO:
+    gateway: cedar
+    system: cedar
+    volumeName: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample59
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  scaleIO:
+    gateway: cedar
+    secretRef: {}
+    system: cedar
+    volumeName: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample60
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  storageos:
+    volumeName: cedar
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample61
+spec:
+  accessModes:
+  - ReadWriteOnce
+  capacity:
+    storage: 1Gi
+  vsphereVolume:
+    volumePath: cedar
+---
 apiVersion: storage.k8s.io/v1
 kind: CSIDriver
 metadata:
@@ -460,6 +835,15 @@ spec:
   - {}
 ---
 apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+---
+apiVersion: storage.k8s.io/v1
 kind: CSINode
 metadata:
   annotations:
@@ -499,6 +883,16 @@ spec:
     nodeID: cedar
 ---
 apiVersion: storage.k8s.io/v1
+kind: CSINode
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec: {}
+---
+apiVersion: storage.k8s.io/v1
 capacity: "0"
 kind: CSIStorageCapacity
 maximumVolumeSize: "0"
@@ -527,6 +921,16 @@ metadata:
     tier: cedar
   name: sample2
 nodeTopology: {}
+storageClassName: cedar
+---
+apiVersion: storage.k8s.io/v1
+kind: CSIStorageCapacity
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
 storageClassName: cedar
 ---
 allowVolumeExpansion: false
@@ -589,6 +993,16 @@ provisioner: cedar
 reclaimPolicy: ""
 ---
 apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+provisioner: cedar
+---
+apiVersion: storage.k8s.io/v1
 kind: VolumeAttachment
 metadata:
   annotations:
@@ -632,4 +1046,16 @@ metadata:
 spec:
   resource:
     group: cedar
+    resource: cedar
+---
+apiVersion: storagemigration.k8s.io/v1
+kind: StorageVersionMigration
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  resource:
     resource: cedar

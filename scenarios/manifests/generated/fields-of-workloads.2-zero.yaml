@@ -124,6 +124,7 @@ metadata:
   name: sample3
 spec:
   ordinals: {}
+  persistentVolumeClaimRetentionPolicy: {}
   replicas: 0
   selector:
     matchLabels:
@@ -136,6 +137,8 @@ spec:
       containers:
       - image: images.example/cedar:1
         name: cedar
+  updateStrategy:
+    rollingUpdate: {}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -223,6 +226,30 @@ spec:
         pool: none
   updateStrategy:
     rollingUpdate: {}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample3
+spec:
+  selector:
+    matchLabels:
+      app: sample3
+  template:
+    metadata:
+      labels:
+        app: sample3
+    spec:
+      containers:
+      - image: images.example/cedar:1
+        name: cedar
+      nodeSelector:
+        pool: none
+  updateStrategy:
     type: OnDelete
 ---
 apiVersion: apps/v1
@@ -277,6 +304,24 @@ spec:
       containers:
       - image: images.example/cedar:1
         name: maple
+      - image: images.example/cedar:1
+        name: cedar
+---
+apiVersion: v1
+kind: ReplicationController
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  template:
+    metadata:
+      labels:
+        controller: sample2
+    spec:
+      containers:
       - image: images.example/cedar:1
         name: cedar
 ---
@@ -407,6 +452,33 @@ spec:
       restartPolicy: Never
 ---
 apiVersion: batch/v1
+kind: Job
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample4
+spec:
+  podFailurePolicy:
+    rules:
+    - action: Count
+      onExitCodes:
+        operator: In
+        values:
+        - 2
+    - action: Count
+      onPodConditions:
+      - type: cedar
+  suspend: true
+  template:
+    spec:
+      containers:
+      - image: images.example/cedar:1
+        name: cedar
+      restartPolicy: Never
+---
+apiVersion: batch/v1
 kind: CronJob
 metadata:
   annotations:
@@ -438,6 +510,26 @@ spec:
   successfulJobsHistoryLimit: 0
   suspend: false
   timeZone: Etc/UTC
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  annotations:
+    note: cedar
+  labels:
+    tier: cedar
+  name: sample2
+spec:
+  jobTemplate:
+    spec:
+      suspend: true
+      template:
+        spec:
+          containers:
+          - image: images.example/cedar:1
+            name: cedar
+          restartPolicy: Never
+  schedule: 0 3 1 1 *
 ---
 apiVersion: apps/v1
 data:
