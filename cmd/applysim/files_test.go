@@ -36,6 +36,7 @@ var _ = Describe("the files of a command", func() {
 		Expect(os.CopyFS(folder, os.DirFS(filepath.Join("testdata", "released")))).To(Succeed())
 		for name, text := range map[string]string{
 			"base/kustomization.yaml":    "configMapGenerator: [{name: settings, files: [renamed=settings.txt]}]",
+			"upgrade/class.yaml":         "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}, provisioner: example.com/disk}",
 			"base/settings.txt":          "a=b",
 			"overlay/kustomization.yaml": "resources: [../base]",
 			"findings/variant.scenario.yaml": strings.NewReplacer("wrong-content", "wrong-content-server-side-1").

@@ -108,7 +108,7 @@ var _ = Describe("the pages for authors", func() {
 			}
 			Expect(followPage(manualPage(page))).To(Equal(commands))
 		},
-		Entry(nil, "tutorial.md", 11, "kubectl"),
+		Entry(nil, "tutorial.md", 10, "kubectl"),
 		Entry(nil, "scenarios.md", 1),
 	)
 

@@ -155,7 +155,7 @@ func (f *serveFlags) behaviours() (map[controllers.Ref]controllers.PodBehaviour,
 		if _, repeated := behaviours[of]; repeated || !f.controllers {
 			return nil, fmt.Errorf("--pods for %s would have no effect: it is given twice, or the controllers are off", ref)
 		}
-		behaviours[of] = controllers.BehaviourOf(pods)
+		behaviours[of] = pods.Behaviour()
 	}
 	return behaviours, nil
 }

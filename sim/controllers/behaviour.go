@@ -1,10 +1,6 @@
 package controllers
 
-import (
-	"time"
-
-	"github.com/applysim/applysim/sim/scenario"
-)
+import "time"
 
 // Ref names an object. Group is empty for the core group, and Namespace for a
 // cluster-scoped object.
@@ -42,14 +38,6 @@ type PodBehaviour struct {
 	// TerminateAfter is how long a deleted pod takes to stop, up to its grace period.
 	// It stays ready meanwhile.
 	TerminateAfter time.Duration
-}
-
-// BehaviourOf is what a scenario's "pods" step sets.
-func BehaviourOf(pods scenario.Pods) PodBehaviour {
-	return PodBehaviour{
-		Image: pods.Image, ReadyAfter: time.Duration(pods.ReadyAfter), Stuck: pods.Stuck, ControllerLag: time.Duration(pods.ControllerLag),
-		RunFor: time.Duration(pods.RunFor), ExitCode: pods.ExitCode, TerminateAfter: time.Duration(pods.TerminateAfter),
-	}
 }
 
 // StatusAt is one step in the life of a custom resource.

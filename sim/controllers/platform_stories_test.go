@@ -111,6 +111,7 @@ var platformStories = []story{
 		reserved := t.volume("reserved", "spec: {claimRef: {namespace: "+t.real.namespace+", name: reserved}}")
 		claim("reserved", "volumeName: "+reserved+", resources: {requests: {storage: 2Gi}}")
 		claim("large", "volumeName: "+t.volume("small")+", resources: {requests: {storage: 2Gi}}")
+		t.remove("PersistentVolumeClaim/second", background) // It would race the first for the volume.
 		t.patch("PersistentVolume/"+plain, "{metadata: {annotations: null, finalizers: null}, spec: {claimRef: null}}")
 		t.patch("PersistentVolumeClaim/plain", "metadata: {annotations: null, finalizers: null}")
 		t.patch("PersistentVolume/"+reserved, "spec: {claimRef: {name: other, uid: other}}")

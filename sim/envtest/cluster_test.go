@@ -162,7 +162,8 @@ var _ = Describe("a cluster", Ordered, ContinueOnFailure, func() {
 		})
 		AfterEach(func() { Expect(dials.Load()).To(BeZero()) })
 		conversion := func() string {
-			return `{"spec":{"conversion":{"strategy":"Webhook","webhook":{"conversionReviewVersions":["v1"],
+			return `{"spec":{"versions":[{"name":"v1","served":true,"storage":true,"schema":{"openAPIV3Schema":{"type":"object"}}},
+				{"name":"v2","served":true,"storage":false,"schema":{"openAPIV3Schema":{"type":"object"}}}],"conversion":{"strategy":"Webhook","webhook":{"conversionReviewVersions":["v1"],
 				"clientConfig":{"url":"` + webhook.URL + `"}}}}}`
 		}
 

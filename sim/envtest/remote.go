@@ -49,13 +49,14 @@ type dialingFields struct {
 	Metadata struct{ Name string }
 	Spec     struct {
 		Conversion struct{ Strategy string }
+		Versions   []struct{}
 		Service    *struct{}
 	}
 }
 
 func (f dialingFields) refusal() error {
 	switch {
-	case f.Spec.Conversion.Strategy == "Webhook":
+	case f.Spec.Conversion.Strategy == "Webhook" && len(f.Spec.Versions) > 1: // With one, nothing is converted.
 		return errors.New("this cluster calls no conversion webhook; set spec.conversion.strategy to None")
 	case f.Spec.Service != nil:
 		return errors.New("applysim's envtest backend calls no remote APIService; leave out spec.service")

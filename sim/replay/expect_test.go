@@ -111,7 +111,7 @@ var _ = Describe("expectations", func() {
 	})
 
 	It("find a null that is a value still there after a repair", func(ctx SpecContext) {
-		const widget = "apply: {objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {mode: null%s}}]}"
+		const widget = "apply: {objects: [{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, spec: {mode: null%s}}], force: true}"
 		Expect(complaints(play(ctx, subject.Builtin(), `edit: {create: {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
     metadata: {name: widgets.example.com}, spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,

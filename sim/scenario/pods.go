@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
@@ -61,4 +63,12 @@ func ParsePods(name, text string) (pods Pods, of Ref, err error) {
 	of, _ = c.Ref(pods.Of)
 	of.Namespace = cmp.Or(of.Namespace, DefaultNamespace)
 	return pods, of, yamlfile.Join(c.faults...)
+}
+
+// Behaviour is what the step tells the controllers.
+func (p Pods) Behaviour() controllers.PodBehaviour {
+	return controllers.PodBehaviour{
+		Image: p.Image, ReadyAfter: time.Duration(p.ReadyAfter), Stuck: p.Stuck, ControllerLag: time.Duration(p.ControllerLag),
+		RunFor: time.Duration(p.RunFor), ExitCode: p.ExitCode, TerminateAfter: time.Duration(p.TerminateAfter),
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
@@ -107,7 +108,9 @@ func (r *Runner) Snapshot(ctx context.Context) (map[object.ID]record.State, erro
 				return nil, err
 			}
 			for _, item := range made.Items {
-				versions[object.IDOf(&item)] = resource.Version
+				if !isServersOwn(&item) {
+					versions[object.IDOf(&item)] = resource.Version
+				}
 			}
 		}
 	}
@@ -128,4 +131,10 @@ func (r *Runner) Snapshot(ctx context.Context) (map[object.ID]record.State, erro
 		}
 	}
 	return states, nil
+}
+
+// isServersOwn is true of what a new cluster holds, which the memory backend's own specs compare.
+func isServersOwn(live *unstructured.Unstructured) bool {
+	managers := live.GetManagedFields()
+	return len(managers) == 1 && managers[0].Manager == "kube-apiserver"
 }

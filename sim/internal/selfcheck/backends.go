@@ -116,6 +116,9 @@ func viewOf(state record.State, values generated, story *scenario.Scenario) (obj
 	live.SetResourceVersion("")
 	live.SetManagedFields(nil)
 	blankAllocated(live, story)
+	if live.GetKind() == "CertificateSigningRequest" {
+		unstructured.RemoveNestedField(live.Object, "spec", "extra") // It holds the fingerprint of envtest's certificate.
+	}
 	return seen, cmp.Or(err, kubejson.Unmarshal([]byte(values.text(content.Render(live.Object))), &seen.content))
 }
 

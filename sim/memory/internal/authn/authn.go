@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
 	"k8s.io/apiserver/pkg/authentication/request/union"
 	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
+	"k8s.io/apiserver/pkg/authentication/token/tokenfile"
 	tokenunion "k8s.io/apiserver/pkg/authentication/token/union"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -84,6 +85,8 @@ func (c Config) New(address string, client kubernetes.Interface, stored informer
 	if !c.RefuseAnonymous {
 		all = union.NewFailOnError(all, anonymous.NewAuthenticator(nil))
 	}
+	// kube-apiserver tries the token of its own client first, and a TokenReview shows that refusal too.
+	all = union.New(bearertoken.New(tokenfile.New(nil)), all)
 	return &Authority{Issuer: issuer, Audiences: c.Audiences, Authenticator: all}, nil
 }
 
