@@ -18,13 +18,8 @@ import (
 	"github.com/applysim/applysim/sim/controllers"
 )
 
-// An envtest suite moves over by changing the lines that start and stop it:
-//
-//	testEnv = &envtest.Environment{CRDDirectoryPaths: []string{"testdata/crds"}}
-//	cfg, err = testEnv.Start()
-//	...
-//	testEnv.Stop()
-func Example_fromEnvtest() {
+// A whole suite can share one cluster, which TestMain or BeforeSuite starts.
+func ExampleNew() {
 	cluster, err := sim.New(context.Background(), sim.WithCRDs("testdata/crds"))
 	if err != nil {
 		log.Fatal(err)
@@ -32,7 +27,6 @@ func Example_fromEnvtest() {
 	defer cluster.Close()
 	cfg := cluster.Config()
 
-	// The rest of the suite stays as it is.
 	resources, err := discovery.NewDiscoveryClientForConfigOrDie(cfg).ServerResourcesForGroupVersion("example.com/v1")
 	if err != nil {
 		log.Fatal(err)
