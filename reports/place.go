@@ -41,7 +41,7 @@ func placeOf(path string) place {
 			return at
 		}
 		// Split does not clean the path, which would misread ".." after a link.
-		folder, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		target, err := os.Readlink(folder + name)
 		switch {
 		case err == nil && filepath.IsAbs(target):

@@ -39,7 +39,8 @@ var _ = Describe("The table of coverage", func() {
 		w := inMemory()
 		covered := []string{"Service"} // Its controller is the cloud provider's, and gives a load balancer its address.
 		for _, name := range controllers.Covered() {
-			Expect(len(controllers.KindsOf(name)) > 0).NotTo(Equal(controllers.Idle()[name] != ""), name)
+			acts, idle := len(controllers.KindsOf(name)) > 0, controllers.Idle()[name] != ""
+			Expect(acts).NotTo(Equal(idle), name)
 			covered = append(covered, controllers.KindsOf(name)...)
 		}
 		// These are the controllers' own records, or questions that store nothing.

@@ -66,7 +66,7 @@ var _ = Describe("what is not modelled", func() {
 
 var _ = It("grades a wait by how a Job ended, though it was then collected", func(ctx SpecContext) {
 	patient := withWaiter(func(_ context.Context, request subject.WaitRequest) error {
-		request.Cluster.Clock.Sleep(request.Timeout / 2)
+		request.Clock.Sleep(request.Timeout / 2)
 		return nil
 	})
 	const applyJob = "apply: {objects: [{apiVersion: batch/v1, kind: Job, metadata: {name: seed}, spec: {ttlSecondsAfterFinished: 0, backoffLimit: 0, " + jobSpec + "}}]}"

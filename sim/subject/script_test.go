@@ -39,7 +39,8 @@ var _ = Describe("a deploy script", func() {
 		func(ctx SpecContext, text, verdict string, seconds int) {
 			result := playSteps(ctx, deployScript(ctx, "apply-waits", applyShop+text), slowShop, firstShop)
 			Expect(result.Steps[1].Wait).To(And(HaveField("Verdict", verdict), HaveField("Seconds", float64(seconds))), reports.Explain(result))
-			Expect(result.Status == reports.Passed).To(Equal(verdict == "ready" && seconds >= 480), reports.Explain(result))
+			passed := result.Status == reports.Passed
+			Expect(passed).To(Equal(verdict == "ready" && seconds >= 480), reports.Explain(result))
 			Expect(result.TimeoutUnchecked).To(BeFalse())
 		},
 		Entry("on a watch", awaitShop, "ready", 480),
@@ -71,7 +72,8 @@ var _ = Describe("a deploy script", func() {
 		func(ctx SpecContext, onFailure, complaint string) {
 			tool := deployScript(ctx, "apply-waits, rolls-back", applyShop+awaitShop+" --timeout=1m || { "+onFailure+"; }")
 			result := playSteps(ctx, tool, firstShop, stuckShop, failedShop)
-			Expect(result.Status == reports.Passed).To(Equal(complaint == ""), reports.Explain(result))
+			passed := result.Status == reports.Passed
+			Expect(passed).To(Equal(complaint == ""), reports.Explain(result))
 			Expect(reports.Explain(result)).To(ContainSubstring(complaint))
 		},
 		Entry("may, and may read logs first", "kubectl describe deploy/shop; kubectl logs deploy/shop; kubectl rollout undo deploy/shop; exit 1", ""),

@@ -147,7 +147,7 @@ func newSecretValue(plain string, isLine bool) *secretValue {
 	if !isLine {
 		quoted := Render(plain)
 		forms = append(forms, quoted[1:len(quoted)-1], strings.ReplaceAll(plain, "'", "''"), url.QueryEscape(plain),
-			hex.EncodeToString([]byte(plain)), strings.Trim(fmt.Sprint([]byte(plain)), "[]"))
+			hex.EncodeToString([]byte(plain)), strings.Trim(fmt.Sprintf("%d", []byte(plain)), "[]"))
 		// In a longer text, a value's base64 depends on where it starts. The ends depend on its neighbours.
 		for offset, skipped := range []int{0, 2, 3} {
 			padded := append(make([]byte, offset), plain...)

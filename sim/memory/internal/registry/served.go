@@ -54,7 +54,7 @@ func enabledBy(runtimeConfig map[string]bool) (*serverstorage.ResourceConfig, er
 	}
 	config, err := resourceconfig.MergeAPIResourceConfigs(config, options.RuntimeConfig, known)
 	if err := utilerrors.NewAggregate(append(options.Validate(known), err)); err != nil {
-		return nil, fmt.Errorf("Kubernetes %s refuses the runtime config: %w", backend.KubernetesVersion, err)
+		return nil, fmt.Errorf("kube-apiserver %s refuses the runtime config: %w", backend.KubernetesVersion, err)
 	}
 	return config, nil
 }
