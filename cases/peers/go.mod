@@ -25,12 +25,10 @@ require (
 	github.com/tidwall/sjson v1.2.5 // indirect
 	github.com/wI2L/jsondiff v0.6.1 // indirect
 	golang.org/x/tools v0.51.0 // indirect
-<<<<<<< HEAD
 	gomodules.xyz/jsonpatch/v2 v2.5.0 // indirect
-	k8s.io/csi-translation-lib v0.37.2 // indirect
-=======
 	gopkg.in/yaml.v3 v3.0.1 // indirect
->>>>>>> 26f996e (wip)
+	k8s.io/cluster-bootstrap v0.37.2 // indirect
+	k8s.io/csi-translation-lib v0.37.2 // indirect
 	sigs.k8s.io/structured-merge-diff/v4 v4.7.0 // indirect
 )
 
