@@ -209,6 +209,7 @@ replace (
 	github.com/prometheus/client_model => github.com/prometheus/client_model v0.6.2
 	github.com/prometheus/common => github.com/prometheus/common v0.70.0
 	github.com/prometheus/procfs => github.com/prometheus/procfs v0.21.1
+	github.com/stretchr/testify => github.com/stretchr/testify v1.11.1
 	go.yaml.in/yaml/v3 => go.yaml.in/yaml/v3 v3.0.4
 	gomodules.xyz/jsonpatch/v2 => gomodules.xyz/jsonpatch/v2 v2.4.0
 	google.golang.org/protobuf => google.golang.org/protobuf v1.36.12-0.20260120151049-f2248ac996af

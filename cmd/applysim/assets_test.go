@@ -149,7 +149,7 @@ func (c *conversation) aboutUsers(environment *plain.Environment) {
 var suiteFlags = []string{
 	"authorization-mode=Node,RBAC", "allow-privileged=false", "enable-admission-plugins=AlwaysPullImages,NodeRestriction",
 	"service-cluster-ip-range=10.96.0.0/12", "service-node-port-range=20000-20100", "v=2",
-	"feature-gates=GenericWorkload=true,EvictionRequestAPI=true", "runtime-config=api/all=true,autoscaling/v1=false,api/v1/podtemplates=false",
+	"feature-gates=GenericWorkload=true,EvictionRequestAPI=true", "runtime-config=api/all=true,autoscaling/v1=false,/v1/podtemplates=false",
 }
 
 func (c *conversation) aboutFlags(admin *rest.Config) {
@@ -226,6 +226,7 @@ var _ = Describe("applysim assets", Ordered, ContinueOnFailure, func() {
 		Entry(nil, "max-requests-inflight=1", "a limit below the default"),
 		Entry(nil, "feature-gates=Teleport=true", "unrecognized feature gate: Teleport"),
 		Entry(nil, "feature-gates=GenericWorkload", "is not NAME=true or NAME=false"),
+		Entry(nil, "runtime-config=api/v1/podtemplates=false", "turns off the core API"),
 		Entry(nil, "enable-admission-plugins=EventRateLimit", "EventRateLimit is not modelled"),
 		Entry(nil, "token-auth-file=/dev/null/tokens", "--token-auth-file: open /dev/null/tokens"),
 	)

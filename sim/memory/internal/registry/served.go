@@ -46,15 +46,18 @@ func enabledBy(runtimeConfig map[string]bool) (*serverstorage.ResourceConfig, er
 	}
 	options := serveroptions.NewAPIEnablementOptions()
 	for key, on := range runtimeConfig {
-		// The core group has no name, and two ways to say so.
+		// kube-apiserver takes each of these for the whole core group. One resource of it is "/v1/podtemplates".
 		if rest := strings.TrimPrefix(key, "api/"); rest == "v1" || strings.HasPrefix(rest, "v1/") {
-			key = "/" + rest
+			key = "/v1"
 		}
 		options.RuntimeConfig[key] = strconv.FormatBool(on)
 	}
 	config, err := resourceconfig.MergeAPIResourceConfigs(config, options.RuntimeConfig, known)
 	if err := utilerrors.NewAggregate(append(options.Validate(known), err)); err != nil {
 		return nil, fmt.Errorf("kube-apiserver %s refuses the runtime config: %w", backend.KubernetesVersion, err)
+	}
+	if !config.ResourceEnabled(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}) {
+		return nil, fmt.Errorf("kube-apiserver %s does not start with a runtime config that turns off the core API", backend.KubernetesVersion)
 	}
 	return config, nil
 }

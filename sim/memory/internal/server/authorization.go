@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -44,7 +45,7 @@ func newAuthorization(modes []string, informers registry.Informers) authorizatio
 	var resolvers []authorizer.RuleResolver
 	for _, mode := range modes {
 		each := authorizationOf(mode, informers)
-		authorizers, resolvers = append(authorizers, union.NamedAuthorizer{AuthorizerName: mode, Authorizer: each}), append(resolvers, each)
+		authorizers, resolvers = append(authorizers, union.NamedAuthorizer{AuthorizerName: strings.ToLower(mode), Authorizer: each}), append(resolvers, each)
 	}
 	all, _ := union.New(authorizers...) // It refuses only a mode that is repeated, as the settings have.
 	return composite{all, union.NewRuleResolvers(resolvers...)}
