@@ -59,6 +59,8 @@ func NewNetwork(allowed backend.Webhooks) *Network {
 			// The API server reports a failed call to its client.
 			ErrorLog: log.New(io.Discard, "", 0),
 		}
+		// The server ends each request with a deadline in the past, which bufconn may apply late, to the next request.
+		server.SetKeepAlivesEnabled(false)
 		n.inside = bufconn.Listen(64 << 10)
 		go func() { _ = server.ServeTLS(n.inside, "", "") }() // It ends with the network.
 		context.AfterFunc(n.life, func() { _ = server.Close() })
