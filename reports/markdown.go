@@ -103,11 +103,7 @@ func markdownExplanation(result Result) string {
 	if len(explanation) > explanationBudget/4 {
 		explanation = excerpt(explanation, 0, explanationBudget/5) + "\n"
 	}
-	fence := "```"
-	for strings.Contains(explanation, fence) {
-		fence += "`"
-	}
-	return fence + "text\n" + explanation + fence + "\n"
+	return fencedAs("text", explanation) + "\n"
 }
 
 func (p *page) matrix(run Run, l layout, budget int) {

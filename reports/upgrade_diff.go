@@ -34,23 +34,25 @@ func (s *sharedDiff) names() string {
 }
 
 func (u Upgrade) diffs() upgradeDiffs {
-	key := func(hunk Hunk) string { return hunk.Path + "\x00" + strings.Join(hunk.Lines, "\x00") }
+	keyOf := func(hunk Hunk) string { return hunk.Path + "\x00" + strings.Join(hunk.Lines, "\x00") }
 	holders := map[string][]string{}
 	for _, change := range u.Changes {
 		for _, hunk := range change.Diff {
-			if change.Outcome != "created" && !slices.Contains(holders[key(hunk)][max(0, len(holders[key(hunk)])-1):], visible(change.Object)) {
-				holders[key(hunk)] = append(holders[key(hunk)], visible(change.Object))
+			key, name := keyOf(hunk), visible(change.Object)
+			if held := holders[key]; change.Outcome != "created" && (len(held) == 0 || held[len(held)-1] != name) {
+				holders[key] = append(held, name)
 			}
 		}
 	}
 	diffs, byHolders, shown := upgradeDiffs{own: map[int][]Hunk{}}, map[string]*sharedDiff{}, map[string]bool{}
 	for i, change := range u.Changes {
 		for _, hunk := range change.Diff {
-			objects := holders[key(hunk)]
+			key := keyOf(hunk)
+			objects := holders[key]
 			if len(objects) < leastShared {
 				diffs.own[i] = append(diffs.own[i], hunk)
-			} else if !shown[key(hunk)] {
-				shown[key(hunk)] = true
+			} else if !shown[key] {
+				shown[key] = true
 				all := strings.Join(objects, "\x00")
 				if byHolders[all] == nil {
 					byHolders[all] = &sharedDiff{objects: objects}

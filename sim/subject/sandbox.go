@@ -70,9 +70,12 @@ func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
 }
 
 func withContext(kubeconfig []byte, name string) ([]byte, error) {
+	if name == "" {
+		return kubeconfig, nil
+	}
 	config, err := clientcmd.Load(kubeconfig)
-	if err != nil || name == "" {
-		return kubeconfig, err
+	if err != nil {
+		return nil, err
 	}
 	config.Contexts, config.CurrentContext = map[string]*clientcmdapi.Context{name: config.Contexts[config.CurrentContext]}, name
 	return clientcmd.Write(*config)

@@ -2,12 +2,10 @@ package upgrade
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,7 +42,7 @@ func (c *check) get(ctx context.Context, id object.ID) (*unstructured.Unstructur
 		return nil, c.live.Err()
 	}
 	stored, err := c.live.Client(resource, id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
-	if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+	if isRefusal(err) {
 		return nil, nil
 	}
 	return stored, err
@@ -54,7 +52,7 @@ func (c *check) get(ctx context.Context, id object.ID) (*unstructured.Unstructur
 func (c *check) create(ctx context.Context, each *item) error {
 	resource, _ := c.live.ByKind(each.Object.GroupVersionKind())
 	_, err := c.live.Client(resource, each.Object.GetNamespace()).Create(ctx, each.Object, metav1.CreateOptions{FieldManager: "applysim"})
-	if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+	if isRefusal(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -142,7 +140,7 @@ func (c *check) withdrawStandIns(ctx context.Context) error {
 		if err == nil {
 			_, err = client.Patch(ctx, each.Object.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
 		}
-		if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused {
+		if err != nil && !isRefusal(err) {
 			return err
 		}
 	}

@@ -2,12 +2,10 @@ package upgrade
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -116,7 +114,7 @@ func (c *check) delete(ctx context.Context, id object.ID) error {
 		return c.live.Err()
 	}
 	err := c.live.Client(resource, id.Namespace).Delete(ctx, id.Name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
-	if _, refused := errors.AsType[*apierrors.StatusError](err); err != nil && !refused {
+	if err != nil && !isRefusal(err) {
 		return err
 	}
 	return c.runner.Controllers().Settle(ctx)

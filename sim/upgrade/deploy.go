@@ -133,7 +133,7 @@ func (d *deploy) take(manifests []scenario.Manifest) {
 	d.cut = d.cutOffServers(d.sent)
 	for _, crd := range d.items(d.helm.Chart.CRDs, d.Namespace) {
 		if hasConversionWebhook(crd.Object) && d.needsConversion(crd.Object) {
-			d.noteOnce(crd.note(reports.NoteWebhook, "its conversion webhook is not called, so it was applied without .spec.conversion"))
+			d.noteOnce(conversionNote(crd))
 		}
 	}
 }
@@ -194,7 +194,7 @@ func (d *deploy) holdUp(ctx context.Context, hook *item, entry journal.Entry) (*
 		return new(hook.note(reports.NoteHelmFails, "Helm deletes the hook, and times out waiting for it to go: it is held by %s", few(stored.GetFinalizers()))), nil
 	}
 	stored := entry.Reply()
-	if stored == nil || !helm.HookOf(stored).Is() || !hook.is("batch", "Job") && !hook.is("", "Pod") {
+	if stored == nil || !helm.HookOf(stored).Is() || !object.RunsOnce(hook.id()) {
 		return nil, nil
 	}
 	if err := d.assumeNeeds(ctx, d.sent); err != nil {

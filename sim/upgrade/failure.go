@@ -22,6 +22,12 @@ import (
 	"github.com/applysim/applysim/sim/upgrade/internal/plain"
 )
 
+// isRefusal says whether an error is the server's answer.
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	return refused
+}
+
 func unnamed(each *item) reports.UpgradeChange {
 	change := each.change(scenario.Failed)
 	change.Class, change.Message = string(scenario.ClassOther), "kubectl cannot apply an object that has only a generateName"
@@ -36,7 +42,7 @@ func (p *plan) failure(ctx context.Context, t transition) reports.UpgradeChange 
 	change := t.change(scenario.Failed)
 	change.Class, change.Fields, change.Conflicts = t.refusal.Class, t.refusal.Fields, t.refusal.Conflicts
 	message := t.refusal.Message
-	if _, fromServer := errors.AsType[*apierrors.StatusError](t.cause); !fromServer {
+	if !isRefusal(t.cause) {
 		message = t.cause.Error()
 	}
 	switch {
@@ -159,7 +165,7 @@ const hookRemedy = "it is a Helm hook, which Helm creates afresh; if Helm applie
 func (p *plan) remedy(t transition) string {
 	kind := t.Object.GroupVersionKind()
 	_, served := p.kinds.ByKind(kind)
-	_, fromServer := errors.AsType[*apierrors.StatusError](t.cause)
+	fromServer := isRefusal(t.cause)
 	names := func(field string) bool {
 		return slices.ContainsFunc(t.refusal.Fields, func(named string) bool { return strings.HasPrefix(named, field) })
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -80,7 +79,7 @@ func (c *check) tryPod(ctx context.Context, t transition) (refusal string, warni
 		pods := client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "pods"}).Namespace(t.Object.GetNamespace())
 		_, err = pods.Create(ctx, pod, metav1.CreateOptions{DryRun: dryRun})
 	}
-	if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+	if isRefusal(err) {
 		return err.Error(), warnings, nil
 	}
 	return "", warnings, err

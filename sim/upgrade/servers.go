@@ -21,7 +21,7 @@ func (p *plan) cutOffServers(items []*item) (cut []*item) {
 		var note reports.Note
 		switch kind := object.KindOf(each.Object); {
 		case kind == object.CRDKind && hasConversionWebhook(each.Object) && (p.dials() || p.needsConversion(each.Object)):
-			note = each.note(reports.NoteWebhook, "its conversion webhook is not called, so it was applied without .spec.conversion")
+			note = conversionNote(each)
 		case each.is(registrationGroup, "APIService") && object.Text(each.Object, "spec", "service", "name") != "" && p.dials():
 			note = each.note(reports.NoteAPIService, "its server is not called, so it was applied without .spec.service")
 		default:
@@ -32,6 +32,10 @@ func (p *plan) cutOffServers(items []*item) (cut []*item) {
 		p.noteOnce(note)
 	}
 	return cut
+}
+
+func conversionNote(crd *item) reports.Note {
+	return crd.note(reports.NoteWebhook, "its conversion webhook is not called, so it was applied without .spec.conversion")
 }
 
 func (p *plan) noteOnce(note reports.Note) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/subject"
 )
 
 const introduction = `# Conformance
@@ -34,7 +35,7 @@ const method = `
 // pageOf depends on statuses and on the names of failed checks alone, which are the same in every run.
 func pageOf(run reports.Run, catalogue []*scenario.Scenario, findings []finding) ([]byte, error) {
 	page := bytes.NewBufferString(introduction)
-	writeProfiles(page, catalogue, toolsOf(run.Results))
+	writeProfiles(page, catalogue, bySubject(run.Results, isPeers))
 	page.WriteString("\n## What users should know\n")
 	if err := writeFindings(page, findings, run.Results); err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func pageOf(run reports.Run, catalogue []*scenario.Scenario, findings []finding)
 	shown := reports.NewRun(withoutIdleColumns(run.Results))
 	shown.Kubernetes = run.Kubernetes
 	page.WriteString("\n## Failures\n")
-	for _, results := range failuresBySubject(shown.Results) {
+	for _, results := range bySubject(shown.Results, isFailure) {
 		writeFailures(page, results)
 	}
 	page.WriteString("\n## All results\n\n")
@@ -61,9 +62,13 @@ func withoutIdleColumns(results []reports.Result) []reports.Result {
 	return slices.DeleteFunc(slices.Clone(results), func(result reports.Result) bool { return !used[[2]string{result.Subject, result.Strategy}] })
 }
 
-func failuresBySubject(results []reports.Result) (groups [][]reports.Result) {
+func isPeers(result reports.Result) bool   { return result.Subject != subject.Builtin().Name }
+func isFailure(result reports.Result) bool { return result.Status == reports.Failed }
+
+// bySubject groups the wanted results, of which each subject's are next to each other.
+func bySubject(results []reports.Result, wanted func(reports.Result) bool) (groups [][]reports.Result) {
 	for _, result := range results {
-		if result.Status != reports.Failed {
+		if !wanted(result) {
 			continue
 		}
 		if len(groups) == 0 || groups[len(groups)-1][0].Subject != result.Subject {

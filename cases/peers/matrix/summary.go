@@ -9,25 +9,10 @@ import (
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/scenarios"
 	"github.com/applysim/applysim/sim/scenario"
-	"github.com/applysim/applysim/sim/subject"
 )
 
 // A finding is what a user of a tool should know, and the scenario whose failure shows it.
 type finding struct{ subject, scenario, text string }
-
-// toolsOf splits results by subject, and leaves out applysim's own.
-func toolsOf(results []reports.Result) (tools [][]reports.Result) {
-	for _, result := range results {
-		if result.Subject == subject.Builtin().Name {
-			continue
-		}
-		if len(tools) == 0 || tools[len(tools)-1][0].Subject != result.Subject {
-			tools = append(tools, nil)
-		}
-		tools[len(tools)-1] = append(tools[len(tools)-1], result)
-	}
-	return tools
-}
 
 // writeProfiles has a row for each profile that any tool takes part in.
 func writeProfiles(page *bytes.Buffer, catalogue []*scenario.Scenario, tools [][]reports.Result) {

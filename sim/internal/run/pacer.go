@@ -149,7 +149,7 @@ func (p *pacer) lead(ctx, running context.Context) error {
 		}
 		p.whileRunning(running, func() {
 			at, more := p.nextStop()
-			p.step.Call.ClockUnseen = p.step.Call.ClockUnseen || len(p.keeper.script.Look().Tools) == 0
+			p.keeper.noteUnseenClock()
 			p.note(func(s *sight) {
 				if s.moving, s.delivered = true, false; s.anyWatches > 0 {
 					s.learn()

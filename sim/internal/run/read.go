@@ -38,7 +38,7 @@ func (r *Runner) noticeRead(ctx context.Context, read journal.Entry) error {
 				r.fail(err)
 				break
 			}
-			r.step.Call.ClockUnseen = r.step.Call.ClockUnseen || len(r.keeper.script.Look().Tools) == 0
+			r.keeper.noteUnseenClock()
 			if err := r.timeline.advance(ctx, at.Sub(r.timeline.Now())); err != nil {
 				return err
 			}

@@ -104,6 +104,11 @@ func (k *timekeeper) seesClock(before time.Time) bool {
 	return sight.Pauses > 0 || !sight.Next.IsZero() && (before.IsZero() || sight.Next.Before(before))
 }
 
+// noteUnseenClock is for when time moves under a subject that is in no kubectl or helm, whose timeout we would know.
+func (k *timekeeper) noteUnseenClock() {
+	k.step.Call.ClockUnseen = k.step.Call.ClockUnseen || len(k.script.Look().Tools) == 0
+}
+
 // lead returns why the subject is to be ended.
 func (k *timekeeper) lead(ctx, running context.Context) (end error) {
 	k.stillness = stillness{}

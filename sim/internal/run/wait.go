@@ -131,7 +131,7 @@ func (w *witness) look(ctx context.Context) error {
 			state, truth.State, truth.Reason = controllers.Failed, controllers.Failed, "it was being deleted when the wait began"
 		}
 		if state != controllers.Ready {
-			reasons = append(reasons, fmt.Sprintf("%s is %s", each.id, strings.TrimSuffix(string(truth.State)+": "+truth.Reason, ": ")))
+			reasons = append(reasons, blockerOf(each, truth).Reason)
 		}
 		if state == controllers.Failed || overall == controllers.Ready {
 			overall = state
