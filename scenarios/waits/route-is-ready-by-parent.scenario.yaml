@@ -1,6 +1,6 @@
 version: 1
 name: route-is-ready-by-parent
-about: An HTTPRoute keeps its conditions by parent, and is ready once each of its Gateways has accepted it.
+about: A route that keeps its conditions by parent, as an HTTPRoute does, is ready once each of its Gateways has accepted it.
 level: optional
 tags: [waits]
 needs: [wait-any-kind]
@@ -11,9 +11,10 @@ steps:
       create:
         apiVersion: apiextensions.k8s.io/v1
         kind: CustomResourceDefinition
-        metadata: {name: httproutes.gateway.networking.k8s.io, annotations: {api-approved.kubernetes.io: "unapproved, a stand-in"}}
+        metadata: {name: httproutes.gateway.example.com}
         spec:
-          group: gateway.networking.k8s.io
+          # In a k8s.io group, the real server gives the CRD's conditions in either order.
+          group: gateway.example.com
           scope: Namespaced
           names: {kind: HTTPRoute, plural: httproutes}
           versions:
@@ -21,7 +22,7 @@ steps:
                schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
   - apply:
       objects:
-        - {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: front}, spec: {parentRefs: [{name: inner}, {name: outer}]}}
+        - {apiVersion: gateway.example.com/v1, kind: HTTPRoute, metadata: {name: front}, spec: {parentRefs: [{name: inner}, {name: outer}]}}
   - status:
       of: HTTPRoute/front
       script:
