@@ -1,6 +1,6 @@
 version: 1
 name: route-is-ready-by-parent
-about: A route that keeps its conditions by parent, as an HTTPRoute does, is ready once each of its Gateways has accepted it.
+about: An HTTPRoute keeps its conditions by parent, and is ready once each of its Gateways has accepted it.
 level: optional
 tags: [waits]
 needs: [wait-any-kind]
@@ -11,10 +11,9 @@ steps:
       create:
         apiVersion: apiextensions.k8s.io/v1
         kind: CustomResourceDefinition
-        metadata: {name: httproutes.gateway.example.com}
+        metadata: {name: httproutes.gateway.networking.k8s.io, annotations: {api-approved.kubernetes.io: "unapproved, a stand-in"}}
         spec:
-          # In a k8s.io group, the real server gives the CRD's conditions in either order.
-          group: gateway.example.com
+          group: gateway.networking.k8s.io
           scope: Namespaced
           names: {kind: HTTPRoute, plural: httproutes}
           versions:
@@ -22,7 +21,7 @@ steps:
                schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
   - apply:
       objects:
-        - {apiVersion: gateway.example.com/v1, kind: HTTPRoute, metadata: {name: front}, spec: {parentRefs: [{name: inner}, {name: outer}]}}
+        - {apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: front}, spec: {parentRefs: [{name: inner}, {name: outer}]}}
   - status:
       of: HTTPRoute/front
       script:

@@ -116,10 +116,23 @@ func viewOf(state record.State, values generated, story *scenario.Scenario) (obj
 	live.SetResourceVersion("")
 	live.SetManagedFields(nil)
 	blankAllocated(live, story)
-	if live.GetKind() == "CertificateSigningRequest" {
+	switch live.GetKind() {
+	case "CertificateSigningRequest":
 		unstructured.RemoveNestedField(live.Object, "spec", "extra") // It holds the fingerprint of envtest's certificate.
+	case "CustomResourceDefinition":
+		sortConditions(live) // The real server's controllers race to add theirs.
 	}
 	return seen, cmp.Or(err, kubejson.Unmarshal([]byte(values.text(content.Render(live.Object))), &seen.content))
+}
+
+func sortConditions(of *unstructured.Unstructured) {
+	status, _ := of.Object["status"].(map[string]any)
+	conditions, _ := status["conditions"].([]any)
+	typeOf := func(condition any) string {
+		fields, _ := condition.(map[string]any)
+		return fmt.Sprint(fields["type"])
+	}
+	slices.SortStableFunc(conditions, func(a, b any) int { return cmp.Compare(typeOf(a), typeOf(b)) })
 }
 
 // blankAllocated blanks the addresses and ports that the server chose for a Service.
