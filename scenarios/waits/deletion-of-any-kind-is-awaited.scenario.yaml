@@ -14,8 +14,8 @@ steps:
         - {apiVersion: v1, kind: Pod, metadata: {name: debug}, spec: {containers: [{name: shell, image: images.example/shell:1}]}}
   - edit: {object: Deployment/shop, patch: &held {metadata: {finalizers: [backup.example/copy]}}}
   - edit: {delete: Deployment/shop}
-  - edit: {object: Deployment/shop, after: 4m, patch: &released {metadata: {finalizers: null}}}
-  - wait: {objects: [Deployment/shop], deleted: true}
+  - edit: {object: Deployment/shop, after: 11m, patch: &released {metadata: {finalizers: null}}}
+  - wait: {objects: [Deployment/shop], deleted: true, timeout: 15m}
     expect: {verdict: ready}
   - edit: {object: Pod/debug, patch: *held}
   - edit: {delete: Pod/debug}

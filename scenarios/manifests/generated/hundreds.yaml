@@ -46,50 +46,54 @@ items:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-276, namespace: default}, data: {number: "276"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-283, namespace: east}, data: {number: "283"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-290, namespace: west}, data: {number: "290"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-4, namespace: east}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-11, namespace: west}, data: {number: "11"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-18, namespace: default}, data: {number: "18"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-25, namespace: east}, stringData: {token: k3y-of-25-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-32, namespace: west}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-297, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-304, namespace: east}, data: {number: "304"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-4, namespace: east}, data: {number: "4"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-11, namespace: west}, stringData: {token: k3y-of-11-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-18, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-25, namespace: east}, data: {number: "25"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-32, namespace: west}, data: {number: "32"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-39, namespace: default}, data: {number: "39"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-46, namespace: east}, data: {number: "46"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-46, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-53, namespace: west}, data: {number: "53"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-60, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-60, namespace: default}, data: {number: "60"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-67, namespace: east}, data: {number: "67"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-74, namespace: west}, data: {number: "74"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-74, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-81, namespace: default}, data: {number: "81"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-88, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-88, namespace: east}, data: {number: "88"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-95, namespace: west}, data: {number: "95"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-102, namespace: default}, data: {number: "102"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-102, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-109, namespace: east}, data: {number: "109"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-116, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-116, namespace: west}, data: {number: "116"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-123, namespace: default}, data: {number: "123"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-130, namespace: east}, data: {number: "130"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-130, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-137, namespace: west}, data: {number: "137"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-144, namespace: default}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-151, namespace: east}, data: {number: "151"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-158, namespace: west}, data: {number: "158"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-165, namespace: default}, stringData: {token: k3y-of-165-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-172, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-144, namespace: default}, data: {number: "144"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-151, namespace: east}, stringData: {token: k3y-of-151-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-158, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-165, namespace: default}, data: {number: "165"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-172, namespace: east}, data: {number: "172"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-179, namespace: west}, data: {number: "179"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-186, namespace: default}, data: {number: "186"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-186, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-193, namespace: east}, data: {number: "193"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-200, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-200, namespace: west}, data: {number: "200"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-207, namespace: default}, data: {number: "207"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-214, namespace: east}, data: {number: "214"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-214, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-221, namespace: west}, data: {number: "221"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-228, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-228, namespace: default}, data: {number: "228"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-235, namespace: east}, data: {number: "235"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-242, namespace: west}, data: {number: "242"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-242, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-249, namespace: default}, data: {number: "249"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-256, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-256, namespace: east}, data: {number: "256"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-263, namespace: west}, data: {number: "263"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-270, namespace: default}, data: {number: "270"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-270, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-277, namespace: east}, data: {number: "277"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-284, namespace: west}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-291, namespace: default}, data: {number: "291"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-284, namespace: west}, data: {number: "284"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-291, namespace: default}, stringData: {token: k3y-of-291-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-298, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-305, namespace: west}, data: {number: "305"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-5, namespace: west}, data: {number: "5"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-12, namespace: default}, stringData: {token: k3y-of-12-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-12, namespace: default}, data: {number: "12"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-19, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-26, namespace: west}, data: {number: "26"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-33, namespace: default}, data: {number: "33"}}
@@ -105,11 +109,11 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-103, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-110, namespace: west}, data: {number: "110"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-117, namespace: default}, data: {number: "117"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-124, namespace: east}, data: {number: "124"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-124, namespace: east}, stringData: {token: k3y-of-124-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-131, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-138, namespace: default}, data: {number: "138"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-145, namespace: east}, data: {number: "145"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-152, namespace: west}, stringData: {token: k3y-of-152-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-152, namespace: west}, data: {number: "152"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-159, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-166, namespace: east}, data: {number: "166"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-173, namespace: west}, data: {number: "173"}}
@@ -125,52 +129,56 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-243, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-250, namespace: east}, data: {number: "250"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-257, namespace: west}, data: {number: "257"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-264, namespace: default}, data: {number: "264"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-264, namespace: default}, stringData: {token: k3y-of-264-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-271, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-278, namespace: west}, data: {number: "278"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-285, namespace: default}, data: {number: "285"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-292, namespace: east}, stringData: {token: k3y-of-292-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-6, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-292, namespace: east}, data: {number: "292"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-299, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-306, namespace: default}, data: {number: "306"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-6, namespace: default}, data: {number: "6"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-13, namespace: east}, data: {number: "13"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-20, namespace: west}, data: {number: "20"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-20, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-27, namespace: default}, data: {number: "27"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-34, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-34, namespace: east}, data: {number: "34"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-41, namespace: west}, data: {number: "41"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-48, namespace: default}, data: {number: "48"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-48, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-55, namespace: east}, data: {number: "55"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-62, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-62, namespace: west}, data: {number: "62"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-69, namespace: default}, data: {number: "69"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-76, namespace: east}, data: {number: "76"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-76, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-83, namespace: west}, data: {number: "83"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-90, namespace: default}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-97, namespace: east}, data: {number: "97"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-104, namespace: west}, data: {number: "104"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-90, namespace: default}, data: {number: "90"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-97, namespace: east}, stringData: {token: k3y-of-97-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-104, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-111, namespace: default}, data: {number: "111"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-118, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-118, namespace: east}, data: {number: "118"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-125, namespace: west}, data: {number: "125"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-132, namespace: default}, data: {number: "132"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-139, namespace: east}, stringData: {token: k3y-of-139-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-146, namespace: west}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-132, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-139, namespace: east}, data: {number: "139"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-146, namespace: west}, data: {number: "146"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-153, namespace: default}, data: {number: "153"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-160, namespace: east}, data: {number: "160"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-160, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-167, namespace: west}, data: {number: "167"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-174, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-174, namespace: default}, data: {number: "174"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-181, namespace: east}, data: {number: "181"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-188, namespace: west}, data: {number: "188"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-188, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-195, namespace: default}, data: {number: "195"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-202, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-202, namespace: east}, data: {number: "202"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-209, namespace: west}, data: {number: "209"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-216, namespace: default}, data: {number: "216"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-216, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-223, namespace: east}, data: {number: "223"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-230, namespace: west}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-237, namespace: default}, data: {number: "237"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-244, namespace: east}, data: {number: "244"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-230, namespace: west}, data: {number: "230"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-237, namespace: default}, stringData: {token: k3y-of-237-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-244, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-251, namespace: west}, data: {number: "251"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-258, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-258, namespace: default}, data: {number: "258"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-265, namespace: east}, data: {number: "265"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-272, namespace: west}, data: {number: "272"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-279, namespace: default}, stringData: {token: k3y-of-279-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-286, namespace: east}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-272, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-279, namespace: default}, data: {number: "279"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-286, namespace: east}, data: {number: "286"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-293, namespace: west}, data: {number: "293"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-300, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-0, namespace: default}, data: {number: "0"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-7, namespace: east}, data: {number: "7"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-14, namespace: west}, data: {number: "14"}}
@@ -181,7 +189,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-49, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-56, namespace: west}, data: {number: "56"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-63, namespace: default}, data: {number: "63"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-70, namespace: east}, data: {number: "70"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-70, namespace: east}, stringData: {token: k3y-of-70-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-77, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-84, namespace: default}, data: {number: "84"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-91, namespace: east}, data: {number: "91"}}
@@ -189,7 +197,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-105, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-112, namespace: east}, data: {number: "112"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-119, namespace: west}, data: {number: "119"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-126, namespace: default}, stringData: {token: k3y-of-126-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-126, namespace: default}, data: {number: "126"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-133, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-140, namespace: west}, data: {number: "140"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-147, namespace: default}, data: {number: "147"}}
@@ -201,7 +209,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-189, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-196, namespace: east}, data: {number: "196"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-203, namespace: west}, data: {number: "203"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-210, namespace: default}, data: {number: "210"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-210, namespace: default}, stringData: {token: k3y-of-210-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-217, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-224, namespace: west}, data: {number: "224"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-231, namespace: default}, data: {number: "231"}}
@@ -209,55 +217,59 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-245, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-252, namespace: default}, data: {number: "252"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-259, namespace: east}, data: {number: "259"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-266, namespace: west}, stringData: {token: k3y-of-266-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-266, namespace: west}, data: {number: "266"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-273, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-280, namespace: east}, data: {number: "280"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-287, namespace: west}, data: {number: "287"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-294, namespace: default}, data: {number: "294"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-301, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-1, namespace: east}, data: {number: "1"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-8, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-8, namespace: west}, data: {number: "8"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-15, namespace: default}, data: {number: "15"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-22, namespace: east}, data: {number: "22"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-22, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-29, namespace: west}, data: {number: "29"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-36, namespace: default}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-43, namespace: east}, data: {number: "43"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-50, namespace: west}, data: {number: "50"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-36, namespace: default}, data: {number: "36"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-43, namespace: east}, stringData: {token: k3y-of-43-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-50, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-57, namespace: default}, data: {number: "57"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-64, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-64, namespace: east}, data: {number: "64"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-71, namespace: west}, data: {number: "71"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-78, namespace: default}, data: {number: "78"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-78, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-85, namespace: east}, data: {number: "85"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-92, namespace: west}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-92, namespace: west}, data: {number: "92"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-99, namespace: default}, data: {number: "99"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-106, namespace: east}, data: {number: "106"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-113, namespace: west}, stringData: {token: k3y-of-113-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-120, namespace: default}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-106, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-113, namespace: west}, data: {number: "113"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-120, namespace: default}, data: {number: "120"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-127, namespace: east}, data: {number: "127"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-134, namespace: west}, data: {number: "134"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-134, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-141, namespace: default}, data: {number: "141"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-148, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-148, namespace: east}, data: {number: "148"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-155, namespace: west}, data: {number: "155"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-162, namespace: default}, data: {number: "162"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-162, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-169, namespace: east}, data: {number: "169"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-176, namespace: west}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-183, namespace: default}, data: {number: "183"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-190, namespace: east}, data: {number: "190"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-176, namespace: west}, data: {number: "176"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-183, namespace: default}, stringData: {token: k3y-of-183-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-190, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-197, namespace: west}, data: {number: "197"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-204, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-204, namespace: default}, data: {number: "204"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-211, namespace: east}, data: {number: "211"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-218, namespace: west}, data: {number: "218"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-218, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-225, namespace: default}, data: {number: "225"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-232, namespace: east}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-232, namespace: east}, data: {number: "232"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-239, namespace: west}, data: {number: "239"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-246, namespace: default}, data: {number: "246"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-253, namespace: east}, stringData: {token: k3y-of-253-9f27c1d4e8}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-260, namespace: west}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-246, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-253, namespace: east}, data: {number: "253"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-260, namespace: west}, data: {number: "260"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-267, namespace: default}, data: {number: "267"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-274, namespace: east}, data: {number: "274"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-274, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-281, namespace: west}, data: {number: "281"}}
-  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-288, namespace: default}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-288, namespace: default}, data: {number: "288"}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-295, namespace: east}, data: {number: "295"}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-302, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-2, namespace: west}, data: {number: "2"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-9, namespace: default}, data: {number: "9"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-16, namespace: east}, data: {number: "16"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-16, namespace: east}, stringData: {token: k3y-of-16-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-23, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-30, namespace: default}, data: {number: "30"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-37, namespace: east}, data: {number: "37"}}
@@ -269,7 +281,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-79, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-86, namespace: west}, data: {number: "86"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-93, namespace: default}, data: {number: "93"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-100, namespace: east}, stringData: {token: k3y-of-100-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-100, namespace: east}, data: {number: "100"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-107, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-114, namespace: default}, data: {number: "114"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-121, namespace: east}, data: {number: "121"}}
@@ -277,7 +289,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-135, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-142, namespace: east}, data: {number: "142"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-149, namespace: west}, data: {number: "149"}}
-  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-156, namespace: default}, data: {number: "156"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-156, namespace: default}, stringData: {token: k3y-of-156-9f27c1d4e8}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-163, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-170, namespace: west}, data: {number: "170"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-177, namespace: default}, data: {number: "177"}}
@@ -289,7 +301,7 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-219, namespace: default}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-226, namespace: east}, data: {number: "226"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-233, namespace: west}, data: {number: "233"}}
-  - {apiVersion: v1, kind: Secret, metadata: {name: part-240, namespace: default}, stringData: {token: k3y-of-240-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-240, namespace: default}, data: {number: "240"}}
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-247, namespace: east}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-254, namespace: west}, data: {number: "254"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-261, namespace: default}, data: {number: "261"}}
@@ -297,3 +309,5 @@ items:
   - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-275, namespace: west}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-282, namespace: default}, data: {number: "282"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: part-289, namespace: east}, data: {number: "289"}}
+  - {apiVersion: v1, kind: Secret, metadata: {name: part-296, namespace: west}, stringData: {token: k3y-of-296-9f27c1d4e8}}
+  - {apiVersion: v1, kind: ServiceAccount, metadata: {name: part-303, namespace: default}}

@@ -38,9 +38,13 @@ const (
 	// manifest also allows for what a server does to one: it drops nulls and
 	// empty maps and lists, and fills in defaults inside any list.
 	manifest
+	// verbatim is manifest, but wants the empty maps and lists too.
+	verbatim
 	// diff is exact, but pairs the items of keyed lists by key.
 	diff
 )
+
+func (r rule) isOfManifest() bool { return r == manifest || r == verbatim }
 
 // Exact lists where actual is not expected.
 func Exact(expected, actual map[string]any, shape fieldmanager.Shape) []Difference {
@@ -55,6 +59,11 @@ func Subset(expected, actual map[string]any, shape fieldmanager.Shape) []Differe
 // Unstored lists what a manifest asks for and an object does not hold.
 func Unstored(asked, actual map[string]any, shape fieldmanager.Shape) []Difference {
 	return walk(manifest, asked, actual, shape)
+}
+
+// UnstoredOrEmpty also lists the empty maps and lists that are gone. Only the server can say which of them it drops itself.
+func UnstoredOrEmpty(asked, actual map[string]any, shape fieldmanager.Shape) []Difference {
+	return walk(verbatim, asked, actual, shape)
 }
 
 // Diff lists what changed, with before as Expected and after as Actual.
@@ -89,7 +98,7 @@ func walk(by rule, expected, actual map[string]any, shape fieldmanager.Shape) []
 }
 
 func (p place) values(expected, actual any) []Difference {
-	if p.rule == manifest && (expected == nil || isEmpty(expected) && (actual == missing{} || actual == nil)) {
+	if p.rule.isOfManifest() && expected == nil || p.rule == manifest && isEmpty(expected) && (actual == missing{} || actual == nil) {
 		return nil
 	}
 	mustBeEmpty := p.rule == subset && isEmpty(expected)
@@ -132,7 +141,7 @@ func (p place) lists(expected, actual []any) []Difference {
 		return p.diffByKey(expected, actual)
 	case keyed && p.rule != exact:
 		return p.matchByKey(expected, actual)
-	case p.shape.IsSet() && p.rule == manifest:
+	case p.shape.IsSet() && p.rule.isOfManifest():
 		for _, item := range expected {
 			if !slices.ContainsFunc(actual, func(held any) bool { return Equal(item, held) }) {
 				return p.differ(expected, actual)
@@ -175,7 +184,7 @@ func (p place) matchByKey(expected, actual []any) []Difference {
 		found = append(found, differences...)
 	}
 	// Init containers run in order, and variables refer to earlier ones.
-	if p.rule == manifest && len(found) == 0 && !slices.IsSorted(places) {
+	if p.rule.isOfManifest() && len(found) == 0 && !slices.IsSorted(places) {
 		return p.differAs(order(expected, p.shape.Keys()), order(actual, p.shape.Keys()))
 	}
 	return found

@@ -58,6 +58,7 @@ var _ = DescribeTable("the invariants",
 	},
 	Entry("hold of a faithful write", blue, all(writes(blue))),
 	Entry("miss no value", blue, all(writes(red)), "success-means-stored .data.colour"),
+	Entry("miss no empty value that the server would keep", "data: {}", all(writes("")), "success-means-stored .data"),
 	Entry("blame nobody for another's later write", blue, all(writes(blue), anotherWrites(red))),
 
 	Entry("fail a field that nobody asked for", blue, all(writes(blue+", immutable: true")), "changes-have-a-cause .immutable"),

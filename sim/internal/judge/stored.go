@@ -21,17 +21,17 @@ func (s *step) unstored(o *Object) []content.Difference {
 		return []content.Difference{{Expected: "the object", Actual: "one that is being deleted"}}
 	}
 	asked := content.Asked(o.Manifest)
-	missing := o.withoutPatched(content.Unstored(asked, left.Object, o.Schema.Root()), asked)
+	missing := o.withoutPatched(content.UnstoredOrEmpty(asked, left.Object, o.Schema.Root()), asked)
 	if len(missing) == 0 {
 		return nil
 	}
 	ideal := s.firstAccepted(o, content.Of(o.Manifest), record.ForceApply, record.Replace, record.CreateAnother)
 	if ideal == nil {
-		return missing
+		return o.withoutPatched(content.Unstored(asked, left.Object, o.Schema.Root()), asked)
 	}
 	type value struct{ path, stored string }
 	unavoidable := map[value]bool{}
-	for _, each := range content.Unstored(asked, ideal, o.Schema.Root()) {
+	for _, each := range content.UnstoredOrEmpty(asked, ideal, o.Schema.Root()) {
 		unavoidable[value{each.Path.String(), each.Actual}] = true
 	}
 	return slices.DeleteFunc(missing, func(each content.Difference) bool { return unavoidable[value{each.Path.String(), each.Actual}] })

@@ -40,7 +40,7 @@ func (o *Object) withoutPatched(missing []content.Difference, asked map[string]a
 	if last < 0 || len(o.Writes[last].Mutations) == 0 {
 		return missing
 	}
-	unpatched := content.Unstored(asked, o.Writes[last].Mutations[0].Before.Object, o.Schema.Root())
+	unpatched := content.UnstoredOrEmpty(asked, o.Writes[last].Mutations[0].Before.Object, o.Schema.Root())
 	return slices.DeleteFunc(missing, func(each content.Difference) bool {
 		return !slices.ContainsFunc(unpatched, func(was content.Difference) bool { return was.Path.Within(each.Path) || each.Path.Within(was.Path) }) &&
 			slices.ContainsFunc(o.patchedIn(o.Writes[last]), func(c object.Change) bool { return c.Path.Within(each.Path) || each.Path.Within(c.Path) })
