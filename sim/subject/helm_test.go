@@ -54,6 +54,11 @@ var _ = Describe("Helm", func() {
 		Expect([]float64{result.Steps[1].Wait.Seconds, result.Steps[3].Wait.Seconds}).To(HaveExactElements(240.0, 300.0))
 	})
 
+	It("fails for a cause when it uninstalls a first release that is stuck", func(ctx SpecContext) {
+		result := playSteps(ctx, subject.HelmAtomic(helm), stuckShop, "{apply: {files: [settings.yaml, shop.yaml]}, expect: {errors: {Deployment/shop: {}}}}")
+		Expect(result.Status).To(Equal(reports.Passed), reports.Explain(result))
+	})
+
 	It("waits without writing", func(ctx SpecContext) {
 		result := playSteps(ctx, helm, "pods: {of: Deployment/shop, readyAfter: 4m}", "apply: {files: [shop.yaml]}",
 			"edit: {object: Deployment/shop, subresource: scale, patch: {spec: {replicas: 3}}}",

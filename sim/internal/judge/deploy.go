@@ -62,6 +62,11 @@ func (s *step) unreadiness(o *Object) *Failure {
 	return &Failure{Refusal: reports.Refusal{Class: string(scenario.ClassOther), Message: message}, Met: true}
 }
 
+// isUninstalled says whether an object was stored, and then deleted by the rollback of a release that was not ready.
+func (s *step) isUninstalled(o *Object) bool {
+	return promisedReady(s) && s.Deployed.RolledBack && o.After == nil && o.LastWrite() >= 0 && !o.endsRefused()
+}
+
 // lookedAt says whether the subject can have learnt how an object fared once it was stored.
 func (s *step) lookedAt(o *Object) bool {
 	stored := slices.IndexFunc(o.Requests, func(request journal.Entry) bool { return journal.IsWrite(request.Action) && request.Served })

@@ -115,15 +115,18 @@ func (s *step) findFailures() {
 		return
 	}
 	for _, o := range s.objects {
-		if unready := s.unreadiness(o); unready != nil && o.Outcome != scenario.Failed {
+		switch unready := s.unreadiness(o); {
+		case unready != nil && o.Outcome != scenario.Failed:
 			// It was stored all the same, and the subject may say so.
 			o.Obstacle, o.OrElse = unready, o.Outcome
-		} else if o.Outcome == scenario.Failed || o.Manifest != nil || o.LastWrite() >= 0 {
+		case unready != nil && s.isUninstalled(o):
+			o.Obstacle = unready
+		case o.Outcome == scenario.Failed || o.Manifest != nil || o.LastWrite() >= 0:
 			o.Obstacle = s.obstacleOf(o)
 		}
 	}
 	for _, blamed := range []func(*Object) bool{
-		func(o *Object) bool { return o.Outcome == scenario.Failed },
+		func(o *Object) bool { return o.Outcome == scenario.Failed && !s.isUninstalled(o) },
 		func(o *Object) bool { return s.unreadiness(o) != nil },
 		func(o *Object) bool { return o.Obstacle != nil && o.Obstacle.Met },
 		func(o *Object) bool { return len(o.Unstored) > 0 && (!s.dryRun() || o.Outcome == scenario.Skipped) },

@@ -49,6 +49,8 @@ type pacer struct {
 
 	mutex sync.Mutex
 	sight sight
+	// read has the paths that the waiter has asked for since time last moved.
+	read map[string]bool
 }
 
 type shownState struct {
@@ -70,6 +72,8 @@ type sight struct {
 	known int
 	// reading counts requests under way, watches the open ones of waited-for kinds, and anyWatches all open ones.
 	reading, watches, anyWatches int
+	// firstReads counts the requests for a path that was not yet in read.
+	firstReads int
 	// delivered says that a watch of a waited-for kind has brought something since time last moved.
 	delivered bool
 }
@@ -116,6 +120,7 @@ func (p *pacer) show(ctx context.Context) {
 	}
 	p.states = append(p.states, shownState{p.truth, p.reason, p.since, versions.String()})
 	p.note(func(s *sight) {
+		p.read = map[string]bool{}
 		if s.state, s.moving = s.state+1, false; s.anyWatches > 0 {
 			s.learn()
 		}
@@ -171,17 +176,22 @@ func (p *pacer) nextStop() (at time.Time, isEvent bool) {
 	return p.deadline, false
 }
 
-// idle lets the waiter be idle for a while, or until a condition holds if one is given.
-func (p *pacer) idle(running context.Context, left time.Duration, until func(sight) bool) {
+// idle lets the waiter be idle for a while, or until a condition holds if one is given. The while starts again
+// at each object that it comes to, since a client's rate limit spreads a look at dozens over seconds.
+func (p *pacer) idle(running context.Context, while time.Duration, until func(sight) bool) {
+	left, firstReads := while, p.note(nil).firstReads
 	for left > 0 && (until == nil || !until(p.note(nil))) && !p.keeper.seesClock(p.deadline) {
 		select {
 		case <-running.Done():
 			return
 		case <-time.After(tick):
 		}
-		if p.note(nil).reading > 0 || p.commands.Busy() {
+		switch now := p.note(nil); {
+		case now.firstReads > firstReads:
+			left, firstReads = while, now.firstReads
+		case now.reading > 0 || p.commands.Busy():
 			left -= busyTick
-		} else {
+		default:
 			left -= tick
 		}
 	}
@@ -230,6 +240,10 @@ func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	t.note(func(s *sight) {
 		if good {
 			s.learn()
+		}
+		if waitedFor && !t.read[request.URL.Path] {
+			t.read[request.URL.Path] = true
+			s.firstReads++
 		}
 		if waitedFor && good && info.Verb != "watch" {
 			s.seen = max(s.seen, began)
