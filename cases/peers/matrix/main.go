@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -78,7 +79,6 @@ func (s settings) run(ctx context.Context) error {
 		return err
 	}
 	run := reports.NewRun(results)
-	run.Kubernetes = backend.KubernetesVersion
 	if s.results != "" {
 		if err := (reports.Target{Format: reports.JSON, Path: s.results}).Write(run); err != nil {
 			return err
@@ -134,21 +134,30 @@ func (s settings) replay(ctx context.Context, catalogue []*scenario.Scenario) ([
 	return results, errors.Join(ctx.Err(), on.Close())
 }
 
-// replayOne takes away an applier that cannot set the stage for a wait, so that the harness does it and the waiter is still tried.
-func (s settings) replayOne(ctx context.Context, who subject.Subject, cases []replay.Case, on backend.Backend) []reports.Result {
-	waiter := who
+// replayOne gives each case to the form of the subject that can take part in it.
+func (s settings) replayOne(ctx context.Context, who subject.Subject, cases []replay.Case, on backend.Backend) (results []reports.Result) {
+	// An applier that cannot set the stage for a wait is taken away, so that the harness does it and the waiter is still tried.
+	waiter, deployer := who, who
 	waiter.Applier = nil
-	var whole, waits []replay.Case
+	if strings.HasPrefix(who.Name, "helm") {
+		deployer = subject.HelmAtomic(who)
+		deployer.Name = who.Name
+	}
+	var whole, waits, deploys []replay.Case
 	for _, c := range cases {
-		if who.Applier != nil && c.Strategy == scenario.ServerSide && !who.Has(scenario.Feature(c.Strategy)) {
+		switch {
+		case scenarios.ProfileOf(c.Scenario, c.Strategy) == scenarios.DeployScript:
+			deploys = append(deploys, c)
+		case who.Applier != nil && c.Strategy == scenario.ServerSide && !who.Has(scenario.Feature(c.Strategy)):
 			waits = append(waits, c)
-		} else {
+		default:
 			whole = append(whole, c)
 		}
 	}
-	return slices.Concat(
-		replay.RunAll(ctx, whole, s.parallel, replay.Options{Subject: who, Backends: []backend.Backend{on}}, replay.Progress{}),
-		replay.RunAll(ctx, waits, s.parallel, replay.Options{Subject: waiter, Backends: []backend.Backend{on}}, replay.Progress{}))
+	run := func(as subject.Subject, these []replay.Case) []reports.Result {
+		return replay.RunAll(ctx, these, s.parallel, replay.Options{Subject: as, Backends: []backend.Backend{on}}, replay.Progress{})
+	}
+	return slices.Concat(run(who, whole), run(waiter, waits), run(deployer, deploys))
 }
 
 func failed(run reports.Run, who subject.Subject, c replay.Case) bool {

@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,17 +22,18 @@ How other people's tools fare in [the catalogue](catalogue.md), by profile. A ce
 const method = `
 ## Method
 
-` + "`make matrix`" + ` writes this page, and ` + "`make matrix BACKEND=envtest`" + ` writes the same bytes from a real API server.
+` + "`make matrix`" + ` writes this page from the memory backend, and ` + "`make matrix BACKEND=envtest`" + ` from a real API server.
 [Subjects](subjects.md) says how each tool is run, and what is done to be fair to it.
 
 - A **required** scenario is a matter of safety: data lost, a false "ready", a false success.
   An **optional** one is a convenience, or a policy on which good tools differ.
-- ` + "`builtin`" + ` was written together with the catalogue, so its column is no comparison of quality.
-- A strategy that a tool does not have at all gets no column.
+- The built-in subject passes everything. It was written together with the catalogue, so it has no column.
 - The wait scenarios apply on the server side. For Helm 3, which cannot, the harness does those applies, as it does for kstatus.
+- For ` + "`deploy-script`" + `, Helm runs as ` + "`helm-atomic`" + ` and ` + "`helm3-atomic`" + ` do.
+- ` + "`make matrix`" + ` also leaves every result, with its requests, in ` + "`bin/matrix.json`" + `, which ` + "`applysim report`" + ` can show.
 `
 
-// pageOf depends on statuses and on the names of failed checks alone, which are the same in every run.
+// pageOf depends on statuses alone, which are the same in every run.
 func pageOf(run reports.Run, catalogue []*scenario.Scenario, findings []finding) ([]byte, error) {
 	page := bytes.NewBufferString(introduction)
 	writeProfiles(page, catalogue, bySubject(run.Results, isPeers))
@@ -41,29 +42,13 @@ func pageOf(run reports.Run, catalogue []*scenario.Scenario, findings []finding)
 		return nil, err
 	}
 	page.WriteString(method)
-	shown := reports.NewRun(withoutIdleColumns(run.Results))
-	shown.Kubernetes = run.Kubernetes
-	page.WriteString("\n## Failures\n")
-	for _, results := range bySubject(shown.Results, isFailure) {
-		writeFailures(page, results)
+	for _, optional := range []bool{false, true} {
+		writeFailures(page, optional, bySubject(run.Results, isPeers))
 	}
-	page.WriteString("\n## All results\n\n")
-	err := reports.Write(page, reports.Matrix, shown)
-	return page.Bytes(), err
+	return page.Bytes(), nil
 }
 
-func withoutIdleColumns(results []reports.Result) []reports.Result {
-	used := map[[2]string]bool{}
-	for _, result := range results {
-		if result.Status != reports.Unsupported {
-			used[[2]string{result.Subject, result.Strategy}] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(results), func(result reports.Result) bool { return !used[[2]string{result.Subject, result.Strategy}] })
-}
-
-func isPeers(result reports.Result) bool   { return result.Subject != subject.Builtin().Name }
-func isFailure(result reports.Result) bool { return result.Status == reports.Failed }
+func isPeers(result reports.Result) bool { return result.Subject != subject.Builtin().Name }
 
 // bySubject groups the wanted results, of which each subject's are next to each other.
 func bySubject(results []reports.Result, wanted func(reports.Result) bool) (groups [][]reports.Result) {
@@ -79,32 +64,31 @@ func bySubject(results []reports.Result, wanted func(reports.Result) bool) (grou
 	return groups
 }
 
-func writeFailures(page *bytes.Buffer, results []reports.Result) {
-	level := map[bool]string{false: "required", true: "optional"}
-	slices.SortStableFunc(results, func(a, b reports.Result) int {
-		return cmp.Or(cmp.Compare(level[b.Optional], level[a.Optional]), cmp.Compare(a.Scenario, b.Scenario))
-	})
-	fmt.Fprintf(page, "\n### %s %s\n\n| Scenario | Level | What should hold | Failed checks |\n|---|---|---|---|\n", results[0].Subject, results[0].SubjectVersion)
-	for len(results) > 0 {
-		first := results[0]
-		var failed []string
-		for ; len(results) > 0 && results[0].Scenario == first.Scenario; results = results[1:] {
-			failed = append(failed, results[0].Strategy+": "+failedChecks(results[0]))
-		}
-		fmt.Fprintf(page, "| [%s](../%s) | %s | %s | %s |\n", first.Scenario, first.File, level[first.Optional], first.About, strings.Join(failed, "<br>"))
-	}
-}
-
-func failedChecks(result reports.Result) string {
-	var checks []string
-	for _, step := range result.Steps {
-		for _, mismatch := range step.Mismatches {
-			checks = append(checks, "`"+mismatch.Check+"`")
-		}
-		if step.Wait != nil && step.Status == reports.Failed {
-			checks = append(checks, fmt.Sprintf("said %s, graded %s", step.Wait.Verdict, step.Wait.Grade))
+// writeFailures has a row for each scenario that any tool fails, which names the strategies that it fails with.
+func writeFailures(page *bytes.Buffer, optional bool, tools [][]reports.Result) {
+	rows, files := map[string][][]string{}, map[string]string{}
+	for column, results := range tools {
+		for _, result := range results {
+			if result.Status != reports.Failed || result.Optional != optional {
+				continue
+			}
+			if rows[result.Scenario] == nil {
+				rows[result.Scenario], files[result.Scenario] = make([][]string, len(tools)), result.File
+			}
+			rows[result.Scenario][column] = append(rows[result.Scenario][column], strings.TrimSuffix(result.Strategy, "-side"))
 		}
 	}
-	slices.Sort(checks)
-	return strings.Join(slices.Compact(checks), ", ")
+	fmt.Fprintf(page, "\n## Failures of %s scenarios\n\n|Scenario|", map[bool]string{false: "required", true: "optional"}[optional])
+	for _, results := range tools {
+		page.WriteString(results[0].Subject + "|")
+	}
+	page.WriteString("\n|---|" + strings.Repeat("---|", len(tools)) + "\n")
+	for _, name := range slices.Sorted(maps.Keys(rows)) {
+		fmt.Fprintf(page, "|[%s](../%s)|", name, files[name])
+		for _, strategies := range rows[name] {
+			slices.Sort(strategies)
+			page.WriteString(strings.Join(strategies, ", ") + "|")
+		}
+		page.WriteString("\n")
+	}
 }

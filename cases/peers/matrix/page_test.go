@@ -42,10 +42,9 @@ var _ = Describe("the page", func() {
 		return string(text)
 	}
 
-	It("has a row for each failed scenario, and no column for a strategy that a tool lacks", func() {
+	It("has a row for each failed scenario, with the strategies that fail it", func() {
 		Expect(page("memory", "")).To(And(
-			ContainSubstring("| [kept](../kept.yaml) | required | It holds. | client-side: `exists`<br>server-side: `exists` |\n"),
-			ContainSubstring("➖ unsupported"), Not(ContainSubstring("reconcile"))))
+			ContainSubstring("required scenarios\n\n|Scenario|tool|\n|---|---|\n|[kept](../kept.yaml)|client, server|\n\n"), Not(ContainSubstring("reconcile"))))
 	})
 
 	It("opens with the profiles and the findings", func() {
