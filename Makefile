@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 # Leaving out debug information halves the time to link a binary that holds an API server. Vetting is for lint.
 TEST_FLAGS := -vet=off -ldflags='-s -w' -timeout 40m
 
-.PHONY: build catalogue setup test race peers dist consumer-check matrix mutants bench lint tidy-check
+.PHONY: build catalogue setup test race peers dist consumer-check matrix mutants older-release bench lint tidy-check
 
 ## build: bin/applysim
 build:
@@ -43,6 +43,16 @@ matrix: setup
 ## mutants: the mutation score of docs/catalogue.md
 mutants:
 	$(GO) run -ldflags='-s -w' ./scenarios/internal/mutants
+
+## older-release: the memory backend against the real server of KUBERNETES, which is built unless KUBEBUILDER_ASSETS has it
+KUBERNETES ?= 1.34
+STRATEGY ?= server-side
+GENERATED ?= 40
+older-release: build
+	bin/applysim setup --kubernetes $(KUBERNETES)
+	APPLYSIM_KUBERNETES=$(KUBERNETES) APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./sim/memory -ginkgo.v -ginkgo.focus='beside the real server|recorded baseline|admission plugins'
+	bin/applysim run --kubernetes $(KUBERNETES) --backend both --strategy $(STRATEGY)
+	bin/applysim explore --kubernetes $(KUBERNETES) --backend both --count $(GENERATED) --save bin/findings
 
 ## bench: the figures of docs/performance.md
 bench: setup

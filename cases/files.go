@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -63,7 +62,7 @@ func (r *runner) writeFiles(results []reports.Result) (err error) {
 		return nil
 	}
 	run := reports.NewRun(results)
-	run.Kubernetes, run.WallSeconds = backend.KubernetesVersion, time.Since(r.began).Seconds()
+	run.WallSeconds = time.Since(r.began).Seconds()
 	if r.SaveBaseline != "" {
 		err = r.baseline.Save(r.SaveBaseline, run)
 	}

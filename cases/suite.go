@@ -47,6 +47,8 @@ type Suite struct {
 	Paths   []string
 	Subject subject.Subject
 	Backend Backend
+	// Kubernetes is a version from "1.34" to "1.37". One process answers for one. Default: $APPLYSIM_KUBERNETES, or else the latest.
+	Kubernetes string
 	// Profiles, if set, keep only the cases that are in one of them.
 	Profiles []scenarios.Profile
 	// Select, if set, keeps only the cases for which it is true.
@@ -84,6 +86,15 @@ func (s Suite) load() (*runner, error) {
 	r.Backend = cmp.Or(s.Backend, Memory)
 	if !slices.Contains([]Backend{Memory, Envtest, Both}, r.Backend) {
 		return nil, fmt.Errorf("backend %q is not memory, envtest or both", s.Backend)
+	}
+	if s.Kubernetes != "" {
+		release, err := backend.ParseRelease(s.Kubernetes)
+		if err == nil {
+			_, err = backend.Ask(release)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	if who := s.Subject; who.Name == "" && who.Applier == nil && who.Merger == nil && who.Waiter == nil {
 		r.options.Subject = subject.Builtin()

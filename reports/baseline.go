@@ -99,7 +99,7 @@ func BaselineOf(run Run) *Baseline {
 	var known []shortcoming
 	passed := passes{}
 	for _, result := range run.Results {
-		if result.Status == Failed || result.Status == Unsupported && !result.Optional {
+		if result.Status == Failed || result.Status == Unsupported && result.isOwed() {
 			known = append(known, shortcomingOf(result))
 		} else if result.Status == Passed {
 			passed.add(result.Subject, result.Strategy, result.Scenario)
@@ -118,7 +118,7 @@ func (b *Baseline) Mark(result Result) Result {
 	}
 	current := shortcomingOf(result)
 	first, isListed := slices.BinarySearchFunc(b.known, current, compareShortcomings)
-	if !isListed && result.Status == Unsupported && !result.Optional && b.hasNotSeen(result) {
+	if !isListed && result.Status == Unsupported && result.isOwed() && b.hasNotSeen(result) {
 		result.Standing = Unseen
 	}
 	for _, listed := range b.known[first:] {

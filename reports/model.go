@@ -2,6 +2,8 @@
 // machines.
 package reports
 
+import "cmp"
+
 // Version is the version of the JSON report format.
 const Version = 1
 
@@ -32,6 +34,8 @@ type Summary struct {
 func NewRun(results []Result) Run {
 	run := Run{Version: Version, Results: append([]Result{}, results...)}
 	for _, result := range results {
+		// Of several backends the real server is the last.
+		run.Kubernetes = cmp.Or(result.Kubernetes, run.Kubernetes)
 		switch result.Status {
 		case Passed:
 			run.Summary.Passed++
@@ -79,6 +83,10 @@ type Result struct {
 	Status   Status `json:"status"`
 	// Reason explains Unsupported and Errored.
 	Reason string `json:"reason,omitempty"`
+	// NeedsLaterKubernetes marks a scenario that is unsupported because the server is too old for it. No gate counts it.
+	NeedsLaterKubernetes bool `json:"needsLaterKubernetes,omitempty"`
+	// Kubernetes is the version that the server gave, if a step needed one. A report has it once, for the run.
+	Kubernetes string `json:"-"`
 	// TimeoutUnchecked says that the subject waited by a clock that the harness could not see, so it may give up sooner or later than it did here.
 	TimeoutUnchecked bool `json:"timeoutUnchecked,omitempty"`
 	// Standing is set by [Baseline.Mark], for reports to show. It never changes Status.
@@ -100,6 +108,9 @@ type Result struct {
 	Steps       []Step   `json:"steps"`
 }
 
+// isOwed says whether a gate wants the scenario to be supported.
+func (r Result) isOwed() bool { return !r.Optional && !r.NeedsLaterKubernetes }
+
 // A Step is what happened in one step of a scenario.
 type Step struct {
 	// Name is the author's, and may be empty.
@@ -114,7 +125,9 @@ type Step struct {
 	Errors   []Refusal `json:"errors,omitempty"`
 	Changes  []Change  `json:"changes,omitempty"`
 	Requests []Request `json:"requests,omitempty"`
-	Wait     *Wait     `json:"wait,omitempty"`
+	// EventsHeldBack counts those that a fault kept from an operator's cache for a while.
+	EventsHeldBack int   `json:"eventsHeldBack,omitempty"`
+	Wait           *Wait `json:"wait,omitempty"`
 	// Output is the end of what the subject's command printed, in a step that failed.
 	Output string `json:"output,omitempty"`
 }

@@ -12,7 +12,9 @@ import (
 type Upgrade struct {
 	Version    int    `json:"version"`
 	Kubernetes string `json:"kubernetes"`
-	Backend    string `json:"backend"`
+	// Versions are those of the checks that [MergeUpgrades] made this one of.
+	Versions []string `json:"versions,omitempty"`
+	Backend  string   `json:"backend"`
 	// Old and New say where the manifests came from.
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`
@@ -64,6 +66,8 @@ type UpgradeChange struct {
 	Remedy    string        `json:"remedy,omitempty"`
 	// Diff is what changes in the stored object, without defaults.
 	Diff []Hunk `json:"diff,omitempty"`
+	// OnlyOn has the versions of Kubernetes on which it fails so, if those are not all that were checked.
+	OnlyOn []string `json:"onlyOn,omitempty"`
 	// Known marks a failure that the baseline lists.
 	Known bool `json:"known,omitempty"`
 }
@@ -88,6 +92,8 @@ type Note struct {
 	Remedy   string        `json:"remedy,omitempty"`
 	// VersionOnly marks a restart that comes from nothing but a version label.
 	VersionOnly bool `json:"versionOnly,omitempty"`
+	// OnlyOn has the versions of Kubernetes that it is about, if those are not all that were checked.
+	OnlyOn []string `json:"onlyOn,omitempty"`
 	// Known marks a note that the baseline lists.
 	Known bool `json:"known,omitempty"`
 }
@@ -103,6 +109,7 @@ const (
 
 	NoteNotStored     NoteKind = "not-stored"
 	NoteDataLoss      NoteKind = "data-loss"
+	NoteFeatureGate   NoteKind = "feature-gate"
 	NoteStuck         NoteKind = "stuck"
 	NoteReplicas      NoteKind = "replicas"
 	NoteRestart       NoteKind = "restart"
@@ -133,7 +140,7 @@ const (
 // NoteKinds lists the kinds that [Upgrade.Allow] may hold, which are all but those of failure.
 func NoteKinds() []NoteKind {
 	return []NoteKind{
-		NoteNotStored, NoteDataLoss, NoteStuck, NoteReplicas, NoteRestart, NoteNotReady, NoteStillNamed, NoteMissing,
+		NoteNotStored, NoteDataLoss, NoteFeatureGate, NoteStuck, NoteReplicas, NoteRestart, NoteNotReady, NoteStillNamed, NoteMissing,
 		NoteCRDVersion, NoteCRDField, NoteCRDsFolder, NoteRepeated, NoteDeprecated, NoteServerWarning,
 		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNotRendered, NoteEncrypted, NoteNeedsHelm,
 		NoteValuesSchema, NoteDefaultClass, NoteNoOwners, NoteOtherNamespace, NoteSimulator,
@@ -228,10 +235,15 @@ func writeUpgradeJSON(w io.Writer, u Upgrade) error {
 	for _, outcome := range upgradeOutcomes {
 		summary[outcome] = u.count(outcome)
 	}
+	verdicts := map[string]string{}
+	for _, version := range u.Versions {
+		verdicts[version], _ = u.on(version).verdict()
+	}
 	word, _ := u.verdict()
 	return encodeJSON(w, struct {
 		Upgrade
-		Summary map[string]int `json:"summary"`
-		Verdict string         `json:"verdict"`
-	}{u, summary, word})
+		Summary  map[string]int    `json:"summary"`
+		Verdict  string            `json:"verdict"`
+		Verdicts map[string]string `json:"verdicts,omitempty"`
+	}{u, summary, word, verdicts})
 }

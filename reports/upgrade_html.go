@@ -13,6 +13,7 @@ type upgradePage struct {
 	Totals                                                []upgradeTotal
 	Sections                                              []upgradeSection
 	Diffs                                                 []shownDiff
+	SideBySide                                            [][]string
 	Style                                                 template.CSS
 }
 
@@ -25,7 +26,7 @@ func writeUpgradeHTML(w io.Writer, u Upgrade) error {
 	style := pageText("report.css") + pageText("upgrade.css")
 	p := upgradePage{
 		Upgrade: u, Setting: u.setting(), Compared: visible(u.compared()), AllowFlag: u.allowFlag(),
-		Sections: u.sections(), Diffs: u.shownDiffs(math.MaxInt), Style: template.CSS(style),
+		SideBySide: u.sideBySide(), Sections: u.sections(), Diffs: u.shownDiffs(math.MaxInt), Style: template.CSS(style),
 		Policy: "default-src 'none'; base-uri 'none'; form-action 'none'; style-src " + sourceHash(style),
 	}
 	slices.Reverse(p.Sections)

@@ -24,6 +24,7 @@ func writeUpgradeMarkdown(w io.Writer, u Upgrade) error {
 	if flag := u.allowFlag(); flag != "" {
 		p.line("\nTo accept this, add %s, or list it in a baseline.", code(flag))
 	}
+	p.versionsTable(u, tableBudget)
 	for _, section := range slices.Backward(u.sections()) {
 		var shown strings.Builder
 		omitted := 0
@@ -85,8 +86,27 @@ func writeUpgradeTable(w io.Writer, u Upgrade) error {
 	word, reason := u.verdict()
 	p.line("%s: %s.\n", word, reason)
 	p.upgradeTable(u, "", math.MaxInt)
+	p.versionsTable(u, math.MaxInt)
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+func (p *page) versionsTable(u Upgrade, budget int) {
+	rows, start := u.sideBySide(), p.Len()
+	for i, row := range rows {
+		if p.Len()-start > budget {
+			p.omitted(len(rows) - i)
+			return
+		}
+		for j, cell := range row {
+			row[j] = code(cell)
+		}
+		if i == 0 {
+			p.line("\n%s|%s", tableRow(row...), strings.Repeat("---|", len(row)))
+		} else {
+			p.WriteString(tableRow(row...))
+		}
+	}
 }
 
 func (p *page) upgradeTable(u Upgrade, except string, budget int) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"text/tabwriter"
 )
 
 const (
@@ -21,6 +22,7 @@ type upgradeEntry struct {
 	Object, Label, Place, Message, Remedy string
 	Changes                               []shownChange
 	More                                  int
+	onlyOn                                []string
 }
 
 type shownChange struct{ Path, Before, After, Manager string }
@@ -88,6 +90,7 @@ func failureEntry(change UpgradeChange) upgradeEntry {
 		Message: visible(change.Message), Remedy: visible(change.Remedy),
 	}
 	entry.addChanges(change.Changed, change.Conflicts)
+	entry.addVersions(change.OnlyOn)
 	return entry
 }
 
@@ -96,11 +99,16 @@ func noteEntry(note Note) upgradeEntry {
 		Object: visible(note.Object), Label: visible(string(note.Kind)), Place: sourceOf(note.Template, note.File, note.Line),
 		Message: visible(note.Message), Remedy: visible(note.Remedy),
 	}
+	entry.addVersions(note.OnlyOn)
 	// What causes a restart is in the object's diff.
 	if note.Kind != NoteRestart {
 		entry.addChanges(note.Changed, nil)
 	}
 	return entry
+}
+
+func (e *upgradeEntry) addVersions(onlyOn []string) {
+	e.Label, e.onlyOn = joinPresent(" on ", e.Label, visible(strings.Join(onlyOn, ", "))), onlyOn
 }
 
 func (e *upgradeEntry) addChanges(changes []FieldChange, conflicts []Conflict) {
@@ -188,6 +196,14 @@ func (t *Terminal) Upgrade(u Upgrade) {
 		}
 	}
 	gap()
+	if rows := u.sideBySide(); len(rows) > 0 {
+		columns := tabwriter.NewWriter(&p, 0, 0, 2, ' ', 0)
+		for _, row := range rows {
+			fmt.Fprintln(columns, strings.Join(row, "\t"))
+		}
+		_ = columns.Flush() // A page takes all that it is given.
+		gap()
+	}
 	if flag := u.allowFlag(); flag != "" {
 		p.line("To accept this, add %s, or list it in a baseline with --save-baseline FILE.", flag)
 	}

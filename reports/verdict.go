@@ -51,7 +51,7 @@ func judgeAsMarked(run Run) Verdict {
 			verdict.Unseen = append(verdict.Unseen, result)
 		case result.Status == Failed:
 			verdict.Failures = append(verdict.Failures, result)
-		case !result.Optional:
+		case result.isOwed():
 			verdict.Unsupported = append(verdict.Unsupported, result)
 		}
 	}

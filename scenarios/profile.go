@@ -105,8 +105,11 @@ func ProfileOf(story *scenario.Scenario, strategy scenario.Strategy) Profile {
 type Tally struct {
 	Profile  Profile
 	Strategy scenario.Strategy
-	// Total counts the profile's scenarios. Those that are in no other count did not run, or met a fault of the harness.
+	// Total counts the profile's scenarios, but for those that the server is too old for.
+	// Those that are in no other count did not run, or met a fault of the harness.
 	Total, Passed, Failed, Unsupported int
+	// NeedLater counts the scenarios that need a later Kubernetes.
+	NeedLater int
 }
 
 // Tally counts one subject's results for each strategy that has any. A scenario passes only if it does on every backend.
@@ -124,6 +127,10 @@ func (p Profile) Tally(all []*scenario.Scenario, results []reports.Result) (tall
 				continue
 			}
 			own := byRun[[2]string{story.Name, strategy}]
+			if len(own) > 0 && own[0].NeedsLaterKubernetes {
+				tally.NeedLater++
+				continue
+			}
 			tally.Total, ran = tally.Total+1, ran || len(own) > 0
 			switch counts := reports.NewRun(own).Summary; {
 			case counts.Failed > 0:
@@ -155,5 +162,9 @@ func (t Tally) Verdict() string {
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("profile %s [%s]: %s, with %d of %d scenarios passed", t.Profile, t.Strategy, t.Verdict(), t.Passed, t.Total)
+	text := fmt.Sprintf("profile %s [%s]: %s, with %d of %d scenarios passed", t.Profile, t.Strategy, t.Verdict(), t.Passed, t.Total)
+	if t.NeedLater > 0 {
+		text += fmt.Sprintf("; %d more need a later Kubernetes", t.NeedLater)
+	}
+	return text
 }

@@ -55,6 +55,11 @@ func (c *Cluster) start(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
+	if s.kubernetes != "" {
+		if s.server.Kubernetes, err = backend.ParseRelease(s.kubernetes); err != nil {
+			return err
+		}
+	}
 	if s.webhooks != nil {
 		leadConversionsToHandler(crds)
 	}

@@ -20,6 +20,7 @@ type settings struct {
 	clock        Clock
 	backend      backend.Backend
 	server       backend.Server
+	kubernetes   string
 }
 
 // WithCRDs installs the CustomResourceDefinitions in the given files and
@@ -61,6 +62,13 @@ func WithClock(virtual Clock) Option {
 // the memory backend.
 func WithBackend(b backend.Backend) Option {
 	return func(s *settings) { s.backend = b }
+}
+
+// WithKubernetes has the cluster answer as a version from "1.34" to "1.37" does. Feature gates are
+// process-wide, so it must come with the first cluster of the process, and all later ones answer so too.
+// The default is $APPLYSIM_KUBERNETES, or else the latest.
+func WithKubernetes(version string) Option {
+	return func(s *settings) { s.kubernetes = version }
 }
 
 // WithServer gives the API server the settings that its flags would. With

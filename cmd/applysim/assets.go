@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/sim/assets"
+	"github.com/applysim/applysim/sim/backend"
 )
 
 func assetsCommand() *cobra.Command {
 	var options assets.Options
+	var version releaseFlag
 	command := &cobra.Command{
 		Use:   "assets",
 		Short: "Print a folder that stands in for envtest's binaries",
@@ -25,7 +27,10 @@ Users, webhooks, feature gates, runtime config, admission plugins, authorization
 and service ranges work. With a server flag that is not modelled, requests fail and say so.`,
 		Example: `  KUBEBUILDER_ASSETS=$(applysim assets) go test ./...`,
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if options.Kubernetes, err = backend.Ask(version.release); err != nil {
+				return err
+			}
 			folder, err := assets.Install(options)
 			if err != nil {
 				return fmt.Errorf("making the folder of stand-ins: %w", err)
@@ -35,6 +40,7 @@ and service ranges work. With a server flag that is not modelled, requests fail 
 		},
 	}
 	command.Flags().BoolVar(&options.Controllers, "controllers", false, "roll out workloads, collect garbage and finish deleting namespaces")
+	version.addReleaseFlag(command.Flags())
 	return command
 }
 

@@ -17,6 +17,7 @@ var errStdinTwice = errors.New("only one path can be -, since standard input is 
 
 // clusterFlags say what the cluster has before anything is applied.
 type clusterFlags struct {
+	releaseFlag
 	clusterFile string
 	crds        []string
 }
@@ -28,8 +29,9 @@ func (f *clusterFlags) addClusterFlags(set *pflag.FlagSet) {
 
 // clusterWords give the flags again on a command line.
 func (f *clusterFlags) clusterWords() (words []string) {
+	words = releaseWords()
 	if f.clusterFile != "" {
-		words = []string{"--cluster", f.clusterFile}
+		words = append(words, "--cluster", f.clusterFile)
 	}
 	for _, path := range f.crds {
 		words = append(words, "--crds", path)
@@ -43,7 +45,7 @@ func (f *clusterFlags) readCluster(used *files, stdin io.Reader) (cluster cluste
 		return cluster, nil, errStdinTwice
 	}
 	if f.clusterFile != "" {
-		cluster, err = clusterfile.Read(f.clusterFile)
+		cluster, err = clusterfile.ReadFor(f.release, f.clusterFile)
 		used.readCluster(cluster)
 	}
 	for _, path := range f.crds {

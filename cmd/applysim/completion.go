@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/scenarios"
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/scenario"
 )
 
@@ -26,6 +27,7 @@ func addCompletions(root *cobra.Command) {
 			"backend":       oneOf(cobra.ShellCompDirectiveNoFileComp, backends...),
 			"strategy":      oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
 			"from-strategy": oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
+			"kubernetes":    oneOf(cobra.ShellCompDirectiveNoFileComp, backend.Latest.Choices()...),
 			"profile":       oneOf(cobra.ShellCompDirectiveNoFileComp, scenarios.Profile("").Choices()...),
 			"subject":       oneOf(cobra.ShellCompDirectiveDefault, "builtin", "kubectl", "helm", "helm3"),
 			"report":        oneOf(cobra.ShellCompDirectiveNoSpace, "json=", "junit=", "markdown=", "html="),

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/explore"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/scenario"
@@ -49,6 +48,7 @@ or a fault of the harness.`,
 	set.IntVar(&flags.generation.Count, "count", 100, "how many scenarios to generate")
 	set.BoolVar(&flags.systematic, "systematic", false, "inject each fault at each request of the given scenarios, instead of generating any")
 	flags.addFlags(set)
+	flags.addReleaseFlag(set)
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
 	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
@@ -127,7 +127,7 @@ func (f *exploreFlags) checkVariants(cases []replay.Case) error {
 
 func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 	ctx, began := command.Context(), time.Now()
-	if err := f.check(command); err != nil {
+	if err := cmp.Or(f.check(command), f.askRelease(ctx, f.backend)); err != nil {
 		return err
 	}
 	var used files
@@ -177,7 +177,7 @@ func (f *exploreFlags) explore(command *cobra.Command, paths []string) error {
 	}
 
 	run := reports.NewRun(report.Results)
-	run.Kubernetes, run.WallSeconds, run.Interrupted = backend.KubernetesVersion, time.Since(began).Seconds(), ctx.Err() != nil || err != nil
+	run.WallSeconds, run.Interrupted = time.Since(began).Seconds(), ctx.Err() != nil || err != nil
 	ending := g.conclude(terminal, run)
 	f.sumUp(out, report)
 	return cmp.Or(fault, ending)

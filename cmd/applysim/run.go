@@ -14,7 +14,6 @@ import (
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/scenarios"
-	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/reduce"
 	"github.com/applysim/applysim/sim/replay"
 )
@@ -46,6 +45,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	set := command.Flags()
 	flags.addFlags(set)
 	flags.addClusterFlags(set)
+	flags.addReleaseFlag(set)
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
 	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
@@ -78,6 +78,9 @@ type plan struct {
 func (f *runFlags) plan(ctx context.Context, paths []string, stdin io.Reader, subjectGiven bool) (p plan, err error) {
 	if f.parallel < 1 || f.stepTimeout <= 0 {
 		return p, errors.New("--parallel and --step-timeout must be above 0")
+	}
+	if err := f.askRelease(ctx, f.backend); err != nil {
+		return p, err
 	}
 	load := f.load
 	if f.update {
@@ -154,7 +157,7 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	fault = errors.Join(fault, closeBackends(p.options.Backends))
 
 	run := reports.NewRun(results)
-	run.Kubernetes, run.Shard, run.WallSeconds = backend.KubernetesVersion, p.shard, time.Since(began).Seconds()
+	run.Shard, run.WallSeconds = p.shard, time.Since(began).Seconds()
 	run.Interrupted = ctx.Err() != nil
 	addExamples(ctx, p, run)
 	ending := p.conclude(terminal, run)

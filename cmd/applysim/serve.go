@@ -16,6 +16,7 @@ import (
 
 	"github.com/applysim/applysim/sim"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/serve"
@@ -53,6 +54,7 @@ Your own kubeconfig is neither read nor changed.`,
 	command.Flags().BoolVar(&flags.controllers, "controllers", true, "roll out workloads, collect garbage and finish deleting namespaces")
 	command.Flags().StringArrayVar(&flags.pods, "pods", nil, "make a workload's pods slow or stuck, by the `YAML` of a scenario's pods step (repeatable)")
 	flags.addClusterFlags(command.Flags())
+	flags.addReleaseFlag(command.Flags())
 	return command
 }
 
@@ -81,13 +83,20 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 	if f.backend != "memory" && f.backend != "envtest" {
 		return fmt.Errorf("--backend %q is not memory or envtest", f.backend)
 	}
+	if err := f.askRelease(command.Context(), f.backend); err != nil {
+		return err
+	}
+	own, err := f.readWholeCluster(&files{}, command.InOrStdin())
+	if err != nil {
+		return err
+	}
 	backends, err := openBackends(f.backend)
 	if err != nil {
 		return err
 	}
 	servers := backends[0]
 	defer finish(servers.Close)
-	cluster, err := f.start(command, servers)
+	cluster, err := f.start(command, servers, own)
 	if err != nil {
 		return err
 	}
@@ -114,18 +123,18 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 		// kubectl caches discovery by port, and an earlier cluster may have had this one.
 		return runServedCommand(command.Context(), args, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "cache"))
 	}
+	version, err := backend.VersionOf(command.Context(), cluster.Config())
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(command.ErrOrStderr(), "Serving Kubernetes %s (%s) at %s until interrupted. In another shell:\n",
-		backend.KubernetesVersion, servers.Name(), server.Config().Host)
+		version, servers.Name(), server.Config().Host)
 	fmt.Fprintf(command.OutOrStdout(), "export KUBECONFIG='%s'\n", strings.ReplaceAll(kubeconfig, "'", `'\''`))
 	<-command.Context().Done()
 	return nil
 }
 
-func (f *serveFlags) start(command *cobra.Command, servers backend.Backend) (*sim.Cluster, error) {
-	own, err := f.readWholeCluster(&files{}, command.InOrStdin())
-	if err != nil {
-		return nil, err
-	}
+func (f *serveFlags) start(command *cobra.Command, servers backend.Backend, own clusterfile.Cluster) (*sim.Cluster, error) {
 	behaviours, err := f.behaviours()
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ type upgradeFlags struct {
 	options                     upgrade.Options
 	backend, save               string
 	baseline, saveBaseline      string
-	reports, allow              []string
+	reports, allow, versions    []string
 	values, oldValues           []string
 	strict, allowEmpty, verbose bool
 }
@@ -41,7 +41,8 @@ Exit status: 0 if the upgrade is safe to merge; 1 if it would fail, lose data or
 asks for, or was not checked in full; 2 for bad input or a fault of the harness.`,
 		Example: `  applysim upgrade v1.yaml v2.yaml
   applysim upgrade shop-1.2.0.tgz ./chart --values production.yaml --release shop -n shop
-  applysim upgrade live.yaml ./chart -n shop --report markdown=comment.md`,
+  applysim upgrade live.yaml ./chart -n shop --report markdown=comment.md
+  applysim upgrade v1.yaml v2.yaml --kubernetes 1.34,1.35`,
 		Args: func(command *cobra.Command, paths []string) error {
 			if len(paths) != 2 {
 				return fmt.Errorf("give two paths, OLD and NEW; see %q", command.CommandPath()+" --help")
@@ -63,6 +64,7 @@ asks for, or was not checked in full; 2 for bad input or a fault of the harness.
 	set.BoolVar(&options.ForceConflicts, "force-conflicts", false, "take conflicting fields from their managers")
 	set.BoolVar(&options.HelmHooks, "helm-hooks", false, "in rendered manifests, create hooks afresh as Helm does, where kubectl would update them")
 	flags.addClusterFlags(set)
+	set.StringSliceVar(&flags.versions, "kubernetes", nil, kubernetesUsage+"; several are shown side by side")
 	set.BoolVar(&flags.allowEmpty, "allow-empty", false, "take an OLD with no object for a first install")
 	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning")
 	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that do not fail the check, such as webhook,data-loss")
@@ -84,22 +86,11 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	if err != nil {
 		return err
 	}
-	var used files
-	if err := f.read(&used, oldPath, newPath, command.InOrStdin()); err != nil {
-		return err
-	}
-	baseline, err := f.checkOutputs(&used, targets)
-	if err != nil {
-		return err
-	}
-	if f.options.Backends, err = openBackends(f.backend); err != nil {
-		return err
-	}
-	result, err := upgrade.Check(command.Context(), f.options)
+	result, baseline, err := f.check(command, targets, oldPath, newPath)
 	if command.Context().Err() != nil {
 		err = errors.New("interrupted: the upgrade was not checked")
 	}
-	if err := errors.Join(err, closeBackends(f.options.Backends)); err != nil {
+	if err != nil {
 		return err
 	}
 	report := result.Report
@@ -124,6 +115,39 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 		return err
 	}
 	return exitStatus(report.ExitStatus())
+}
+
+// check gives the findings, and the baseline in force or nil.
+func (f *upgradeFlags) check(command *cobra.Command, targets []reports.Target, oldPath, newPath string) (result *upgrade.Result, baseline *reports.UpgradeBaseline, err error) {
+	releases, err := parseReleases(f.versions)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(releases) > 1 {
+		return f.checkSeveral(command, releases, targets, oldPath, newPath)
+	} else if len(releases) == 1 {
+		f.release = releases[0]
+	}
+	if err := f.askRelease(command.Context(), f.backend); err != nil {
+		return nil, nil, err
+	}
+	if baseline, err = f.open(targets, oldPath, newPath, command.InOrStdin()); err != nil {
+		return nil, nil, err
+	}
+	if f.options.Backends, err = openBackends(f.backend); err != nil {
+		return nil, nil, err
+	}
+	result, err = upgrade.Check(command.Context(), f.options)
+	return result, baseline, errors.Join(err, closeBackends(f.options.Backends))
+}
+
+// open reads the inputs and checks the outputs.
+func (f *upgradeFlags) open(targets []reports.Target, oldPath, newPath string, stdin io.Reader) (*reports.UpgradeBaseline, error) {
+	var used files
+	if err := f.read(&used, oldPath, newPath, stdin); err != nil {
+		return nil, err
+	}
+	return f.checkOutputs(&used, targets)
 }
 
 // checkOutputs finds out, before the check, that each can be written and would destroy nothing. It gives the baseline in force, or nil.

@@ -5,6 +5,7 @@ about: Pruning reaches dozens of objects at once, of every built-in kind that ho
 level: optional
 tags: [pruning]
 strategies: [server-side]
+minKubernetes: "1.37"
 waive: {repeat-changes-nothing: the round trips apply each kind twice}
 steps:
   - apply:

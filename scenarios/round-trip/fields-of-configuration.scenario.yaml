@@ -76,7 +76,6 @@ steps:
             - .binaryData["cedar"]
             - .metadata.annotations["note"]
             - .metadata.finalizers
-            - .metadata.generateName
             - .metadata.labels["tier"]
             - .metadata.ownerReferences[0].blockOwnerDeletion
             - .metadata.ownerReferences[0].controller

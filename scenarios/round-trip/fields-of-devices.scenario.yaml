@@ -3,6 +3,7 @@ version: 1
 name: fields-of-devices
 about: Every field of devices is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+minKubernetes: "1.37"
 waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set

@@ -3,6 +3,7 @@ version: 1
 name: fields-of-workloads
 about: Every field of workloads is stored as given, when it is set, zeroed, changed and removed.
 tags: [round-trip]
+minKubernetes: "1.37"
 waive: {repeat-changes-nothing: the smaller round trips repeat each step}
 steps:
   - name: each field is set

@@ -27,8 +27,16 @@ func APIServer(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	if err != nil {
 		return err
 	}
+	options, err := installed()
+	if err != nil {
+		return err
+	}
+	release, err := backend.Settle(options.Kubernetes)
+	if err != nil {
+		return err
+	}
 	if where.version {
-		_, err := fmt.Fprintln(stdout, "Kubernetes", backend.KubernetesVersion)
+		_, err := fmt.Fprintln(stdout, "Kubernetes", release.GitVersion())
 		return err
 	}
 	pair, err := tls.LoadX509KeyPair(where.keyPair())
@@ -41,7 +49,7 @@ func APIServer(ctx context.Context, args []string, stdout, stderr io.Writer) err
 		return err
 	}
 	defer listener.Close()
-	handler, err := start(ctx, args)
+	handler, err := start(ctx, args, options)
 	if err != nil {
 		refusal := fmt.Errorf("applysim's kube-apiserver cannot start as asked: %w", err)
 		fmt.Fprintln(stderr, refusal)
@@ -62,11 +70,7 @@ func APIServer(ctx context.Context, args []string, stdout, stderr io.Writer) err
 	return nil
 }
 
-func start(ctx context.Context, args []string) (http.Handler, error) {
-	options, err := installed()
-	if err != nil {
-		return nil, err
-	}
+func start(ctx context.Context, args []string, options Options) (http.Handler, error) {
 	asked, err := parseSettings(args)
 	if err != nil {
 		return nil, err

@@ -3,26 +3,34 @@
 package assets
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 
+	"github.com/google/renameio/v2/maybe"
+
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/envtest"
 )
 
 // Options say what the clusters of a folder are like. The zero value is envtest's.
 type Options struct {
 	// Controllers turns the simulated controllers on.
-	Controllers bool
+	Controllers bool `json:"controllers"`
+	// Kubernetes is the release to answer for.
+	Kubernetes backend.Release `json:"kubernetes"`
 }
 
-// controllersFile is in a folder whose clusters have controllers. envtest has no way to pass that on.
-const controllersFile = "controllers"
+// optionsFile is in each folder, since envtest has no way to pass options on.
+const optionsFile = "options.json"
 
 // Install fills a folder in the user's cache with copies of the running program, which must act as etcd and
 // kube-apiserver when it has their names. They are copies since "go run" deletes its program. The folder is
@@ -40,10 +48,12 @@ func Install(options Options) (folder string, err error) {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return "", err
 	}
-	if options.Controllers {
-		if err := os.WriteFile(filepath.Join(folder, controllersFile), nil, 0o644); err != nil {
-			return "", err
-		}
+	encoded, err := json.Marshal(options)
+	if err == nil {
+		err = maybe.WriteFile(filepath.Join(folder, optionsFile), encoded, 0o644)
+	}
+	if err != nil {
+		return "", err
 	}
 	apiServer := executable(folder, "kube-apiserver")
 	if err := place(program, apiServer, copyFile); err != nil {
@@ -59,13 +69,19 @@ func Install(options Options) (folder string, err error) {
 }
 
 // installed gives the options of the folder that the running program is in.
-func installed() (Options, error) {
+func installed() (options Options, err error) {
 	program, err := os.Executable()
 	if err == nil {
 		program, err = filepath.EvalSymlinks(program)
 	}
-	_, absent := os.Stat(filepath.Join(filepath.Dir(program), controllersFile))
-	return Options{Controllers: absent == nil}, err
+	if err != nil {
+		return options, err
+	}
+	encoded, err := os.ReadFile(filepath.Join(filepath.Dir(program), optionsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return options, nil // The program was copied or linked by hand.
+	}
+	return options, cmp.Or(err, json.Unmarshal(encoded, &options))
 }
 
 // findKubectl prefers the one of "applysim setup", which has the server's version.

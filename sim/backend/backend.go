@@ -10,8 +10,7 @@ import (
 	"k8s.io/utils/clock"
 )
 
-// KubernetesVersion is the release that the memory backend links and that
-// "applysim setup" builds.
+// KubernetesVersion is the release that the memory backend links, and the default of both backends.
 const KubernetesVersion = "v1.37.2"
 
 // A Backend hands out clean clusters. It is safe for concurrent use, and

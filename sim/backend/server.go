@@ -15,6 +15,8 @@ import (
 
 // Server holds the settings of an API server. The zero value is envtest's.
 type Server struct {
+	// Kubernetes is the release. One process answers for one, and zero is the process's own.
+	Kubernetes Release
 	// ServiceRanges is --service-cluster-ip-range: one range, or one of each IP
 	// family with the default family first. Default: 10.0.0.0/24.
 	ServiceRanges []netip.Prefix

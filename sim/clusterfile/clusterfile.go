@@ -3,14 +3,13 @@
 package clusterfile
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/input"
@@ -22,7 +21,7 @@ import (
 // A Cluster is what a cluster file says. The zero value is a cluster with nothing of the user's.
 type Cluster struct {
 	ServiceRanges []netip.Prefix
-	// Settings are the server's others.
+	// Settings are the server's others, and its release.
 	Settings backend.Server
 	// ServiceAccountAdmission is nil if the file leaves it to the command.
 	ServiceAccountAdmission *bool
@@ -61,7 +60,11 @@ type file struct {
 }
 
 // Read reads a cluster file and the objects that it names. It reports every fault, each with its file and line.
-func Read(path string) (Cluster, error) {
+// It settles the release that this process answers for.
+func Read(path string) (Cluster, error) { return ReadFor(0, path) }
+
+// ReadFor is Read for the same cluster at another release, unless that is zero.
+func ReadFor(release backend.Release, path string) (Cluster, error) {
 	root, err := parse(path)
 	if err != nil {
 		return Cluster{}, err
@@ -75,7 +78,7 @@ func Read(path string) (Cluster, error) {
 		return Cluster{}, err
 	}
 	c := Cluster{File: path, ServiceAccountAdmission: f.ServiceAccountAdmission}
-	faults := []error{checkKubernetes(root.At("kubernetes"), f.Kubernetes)}
+	faults := []error{c.setKubernetes(root.At("kubernetes"), f.Kubernetes, release)}
 	for i, text := range f.ServiceRanges {
 		faults = append(faults, c.addRange(root.At("serviceRanges").Index(i), text))
 	}
@@ -119,17 +122,16 @@ func parse(path string) (yamlfile.Node, error) {
 	}
 }
 
-func checkKubernetes(at yamlfile.Node, text string) error {
-	if text == "" {
-		return nil
+func (c *Cluster) setKubernetes(at yamlfile.Node, text string, instead backend.Release) (err error) {
+	var named backend.Release
+	if text != "" {
+		named, err = backend.ParseRelease(text)
 	}
-	ours := version.MustParse(backend.KubernetesVersion)
-	wanted, err := version.ParseGeneric(text)
+	if err == nil {
+		c.Settings.Kubernetes, err = backend.Ask(cmp.Or(instead, named))
+	}
 	if err != nil {
-		return at.Errorf(`kubernetes %q is not a version such as "%d.%d"`, text, ours.Major(), ours.Minor())
-	}
-	if wanted.Major() != ours.Major() || wanted.Minor() != ours.Minor() {
-		return at.Errorf("Kubernetes %s is not supported; this applysim has only %d.%d", text, ours.Major(), ours.Minor())
+		return at.Errorf("%v", err)
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ var _ = Describe("A cluster file", func() {
 		Entry("from a later release", "version: 2\nnodes: 3", "cluster.yaml:1: version 2 is not known"),
 		Entry("a manifest", storageClass, "cluster.yaml:1: this is a manifest"),
 		Entry("with a misspelt key", "version: 1\nserviceRange: []", `cluster.yaml:2: unknown key "serviceRange"`),
-		Entry("for another Kubernetes", "version: 1\nkubernetes: '1.34'", "cluster.yaml:2: Kubernetes 1.34 is not supported"),
+		Entry("for another Kubernetes", "version: 1\nkubernetes: '1.33'", "cluster.yaml:2: applysim answers for Kubernetes 1.34 to 1.37"),
 		Entry("with an address for a range", "version: 1\nserviceRanges:\n- 10.96.0.0", `cluster.yaml:3: service range "10.96.0.0" is not a CIDR`),
 		Entry("with two ranges of a family", "version: 1\nserviceRanges:\n- 10.96.0.0/12\n- 10.0.0.0/24", "cluster.yaml:4: service range 10.0.0.0/24 is the second"),
 		Entry("with a missing folder", "version: 1\nobjects:\n- gone", "cluster.yaml:3: gone: "),

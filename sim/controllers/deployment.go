@@ -171,9 +171,15 @@ func (r *rollout) recreate(ctx context.Context) error {
 		return err
 	}
 	for _, rs := range r.old {
-		lives := func(pod *corev1.Pod) bool { return !podutil.IsPodTerminal(pod) }
-		if rs.Status.Replicas > 0 || slices.ContainsFunc(controlledBy[*corev1.Pod](r.set, rs), lives) {
+		if rs.Status.Replicas > 0 {
 			return nil
+		}
+		for _, pod := range controlledBy[*corev1.Pod](r.set, rs) {
+			if !podutil.IsPodTerminal(pod) {
+				// Before 1.35 a ReplicaSet does not count its terminating pods, so it does not change when one goes.
+				r.set.await(r.set.entryOf(r.d), r.set.entryOf(pod).ref)
+				return nil
+			}
 		}
 	}
 	if r.current == nil {

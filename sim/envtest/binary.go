@@ -1,9 +1,12 @@
 package envtest
 
 import (
+	"cmp"
+	"context"
 	"debug/buildinfo"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -28,12 +31,17 @@ type MissingError struct {
 	Directory string
 	// FromAssets is true when KUBEBUILDER_ASSETS chose Directory.
 	FromAssets bool
+	// Kubernetes is set if the binary is that of an older release.
+	Kubernetes backend.Release
 }
 
 func (e *MissingError) Error() string {
 	command := "applysim setup"
 	if e.Name == helmName {
 		command += " --helm"
+	}
+	if e.Kubernetes != 0 {
+		command += " --kubernetes " + e.Kubernetes.String()
 	}
 	if e.FromAssets {
 		return fmt.Sprintf("%s is not in %s, which %s names: correct that variable, or unset it and run %q",
@@ -48,7 +56,7 @@ func (e *MissingError) Error() string {
 // The folder that KUBEBUILDER_ASSETS names wins over the one that Setup fills.
 // When it is set, kube-apiserver and etcd come from nowhere else, so that a run
 // is never made against another server than the one that was asked for.
-// PATH is not searched.
+// Otherwise kube-apiserver is that of the release which this process was asked for. PATH is not searched.
 func Binary(name string) (string, error) {
 	if assets := os.Getenv(assetsVariable); assets != "" {
 		path, found := executableIn(assets, name)
@@ -62,14 +70,47 @@ func Binary(name string) (string, error) {
 			return "", &MissingError{Name: name, Directory: assets, FromAssets: true}
 		}
 	}
-	cache, err := cacheDirectory()
+	release, err := releaseOf(name)
+	if err != nil {
+		return "", err
+	}
+	cache, err := cacheDirectory(release)
 	if err != nil {
 		return "", err
 	}
 	if path, found := executableIn(cache, name); found {
 		return path, nil
 	}
-	return "", &MissingError{Name: name, Directory: cache}
+	missing := &MissingError{Name: name, Directory: cache}
+	if release != backend.Latest {
+		missing.Kubernetes = release
+	}
+	return "", missing
+}
+
+// releaseOf is the release that a binary is built from. Only the API server differs by the one that was asked for.
+func releaseOf(name string) (backend.Release, error) {
+	if name != apiServerName {
+		return backend.Latest, nil
+	}
+	asked, err := backend.Ask(0)
+	return cmp.Or(asked, backend.Latest), err
+}
+
+// AssetsVersion is the version of the kube-apiserver in KUBEBUILDER_ASSETS, or "" if that variable is not set.
+func AssetsVersion(ctx context.Context) (string, error) {
+	if os.Getenv(assetsVariable) == "" {
+		return "", nil
+	}
+	path, err := Binary(apiServerName)
+	if err != nil {
+		return "", err
+	}
+	said, err := exec.CommandContext(ctx, path, "--version").Output()
+	if err != nil {
+		return "", fmt.Errorf("%s --version: %w", path, err)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(said), "Kubernetes")), nil
 }
 
 // refuseStandIn keeps the simulator from being compared with itself.
@@ -109,12 +150,12 @@ func Require(t T, names ...string) {
 	}
 }
 
-func cacheDirectory() (string, error) {
+func cacheDirectory(release backend.Release) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", fmt.Errorf("find the folder for the control plane: %w", err)
 	}
-	return filepath.Join(cache, "applysim", backend.KubernetesVersion+"-"+runtime.GOOS+"-"+runtime.GOARCH), nil
+	return filepath.Join(cache, "applysim", release.GitVersion()+"-"+runtime.GOOS+"-"+runtime.GOARCH), nil
 }
 
 func executableIn(directory, name string) (path string, found bool) {

@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -36,23 +37,27 @@ var errBackendClosed = errors.New("the envtest backend is closed")
 // New returns the backend, or a *MissingError if a binary is not installed.
 // It starts no process until a cluster is asked for.
 func New(options Options) (backend.Backend, error) {
-	var err error
-	if options.APIServer == "" {
-		if options.APIServer, err = Binary(apiServerName); err != nil {
-			return nil, err
-		}
-	}
-	if options.Etcd == "" {
-		if options.Etcd, err = Binary(etcdName); err != nil {
-			return nil, err
-		}
-	}
-	if err := cmp.Or(refuseStandIn(options.APIServer), refuseStandIn(options.Etcd)); err != nil {
+	if _, err := options.found(); err != nil {
 		return nil, err
 	}
 	p := &pool{options: options, open: map[*cluster]struct{}{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p, nil
+}
+
+// found has the path of each binary. That of the API server may change until the process has been asked for a release.
+func (o Options) found() (_ Options, err error) {
+	if o.APIServer == "" {
+		if o.APIServer, err = Binary(apiServerName); err != nil {
+			return o, err
+		}
+	}
+	if o.Etcd == "" {
+		if o.Etcd, err = Binary(etcdName); err != nil {
+			return o, err
+		}
+	}
+	return o, cmp.Or(refuseStandIn(o.APIServer), refuseStandIn(o.Etcd))
 }
 
 type pool struct {
@@ -72,9 +77,11 @@ type pool struct {
 func (*pool) Name() string { return "envtest" }
 
 func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Cluster, error) {
-	if err := options.Server.Check(); err != nil {
+	release, err := backend.Ask(options.Server.Kubernetes)
+	if err := cmp.Or(err, options.Server.Check()); err != nil {
 		return nil, err
 	}
+	options.Server.Kubernetes = release
 	if modes := options.Server.Modes(); !slices.Contains(modes, backend.RBAC) || slices.Contains(modes, backend.AlwaysAllow) {
 		return nil, errors.New("the envtest backend needs the authorization mode RBAC, without AlwaysAllow: it asks for the server's health with no credentials")
 	}
@@ -112,8 +119,9 @@ func (p *pool) Start(ctx context.Context, options backend.Options) (backend.Clus
 // cleanServer wipes used, if there is one, and replaces it unless it is then
 // as good as new, and has the settings wanted.
 func (p *pool) cleanServer(ctx context.Context, used *server, wanted backend.Options) (*server, error) {
+	release := wanted.Server.Kubernetes
 	if used != nil {
-		if used.settings.Equal(wanted.Server) && used.callsWebhooks == wanted.Webhooks.Called() && used.wipe(ctx) == nil {
+		if used.is(release) && used.settings.Equal(wanted.Server) && used.callsWebhooks == wanted.Webhooks.Called() && used.wipe(ctx) == nil {
 			used.hasWebhooks.Store(false)
 			return used, nil
 		}
@@ -121,7 +129,15 @@ func (p *pool) cleanServer(ctx context.Context, used *server, wanted backend.Opt
 			return nil, err
 		}
 	}
-	return startServer(ctx, p.options, wanted)
+	binaries, err := p.options.found()
+	if err != nil {
+		return nil, err
+	}
+	fresh, err := startServer(ctx, binaries, wanted)
+	if err == nil && !fresh.is(release) {
+		return nil, errors.Join(fmt.Errorf("%s is Kubernetes %s, and %s was asked for", binaries.APIServer, fresh.version, release), fresh.stop())
+	}
+	return fresh, err
 }
 
 func (p *pool) Close() error {

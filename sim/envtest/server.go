@@ -46,6 +46,8 @@ type server struct {
 	api           kubernetes.Interface
 	etcd          *clientv3.Client
 	pristine      snapshot
+	// version is the one that the server gives.
+	version string
 	// tainted is set once the server holds state that a wipe cannot reach.
 	tainted atomic.Bool
 	// hasWebhooks is set once the present cluster may hold a webhook configuration.
@@ -98,7 +100,7 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	if err := s.plane.Start(); err != nil {
 		return fmt.Errorf("%w%s", err, cmp.Or(apiLog.tail(apiServerName), etcdLog.tail(etcdName)))
 	}
-	if err := s.connect(); err != nil {
+	if err := s.connect(ctx); err != nil {
 		return err
 	}
 	s.pristine, err = s.awaitBootstrap(ctx)
@@ -129,7 +131,7 @@ func (s *server) configure() {
 		Set("egress-selector-config-file", s.egress.file)
 }
 
-func (s *server) connect() error {
+func (s *server) connect(ctx context.Context) error {
 	admin, err := s.plane.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, &rest.Config{QPS: -1})
 	if err != nil {
 		return err
@@ -141,8 +143,16 @@ func (s *server) connect() error {
 	if s.api, err = kubernetes.NewForConfigAndClient(s.config, s.http); err != nil {
 		return err
 	}
+	if s.version, err = backend.VersionOf(ctx, s.config); err != nil {
+		return err
+	}
 	s.etcd, err = clientv3.New(clientv3.Config{Endpoints: []string{s.plane.Etcd.URL.String()}, Logger: zap.NewNop()})
 	return err
+}
+
+// is holds for any server if no release was asked for.
+func (s *server) is(asked backend.Release) bool {
+	return asked == 0 || backend.ReleaseOf(s.version) == asked
 }
 
 func (s *server) stop() error {

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/applysim/applysim/sim/backend"
@@ -29,10 +28,10 @@ type recipe struct {
 	name, module, mainPackage, stamp string
 }
 
-func recipes(withHelm bool) []recipe {
-	all := []recipe{{etcdName, "controlplane", "go.etcd.io/etcd/server/v3", ""}}
-	for _, name := range []string{apiServerName, "kubectl", "kube-controller-manager"} {
-		all = append(all, recipe{name, "controlplane", "k8s.io/kubernetes/cmd/" + name, kubernetesStamp()})
+func recipes(release backend.Release, withHelm bool) []recipe {
+	all := []recipe{{etcdName, "controlplane", "go.etcd.io/etcd/server/v3", ""}, kubernetesRecipe(apiServerName, release)}
+	for _, name := range []string{"kubectl", "kube-controller-manager"} {
+		all = append(all, kubernetesRecipe(name, backend.Latest))
 	}
 	if withHelm {
 		all = append(all, recipe{helmName, "helm", "helm.sh/helm/v4/cmd/helm", "-X helm.sh/helm/v4/internal/version.version=" + helmVersion})
@@ -40,14 +39,15 @@ func recipes(withHelm bool) []recipe {
 	return all
 }
 
-func kubernetesStamp() string {
-	parts := strings.Split(strings.TrimPrefix(backend.KubernetesVersion, "v"), ".")
-	var flags []string
-	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
-		flags = append(flags, fmt.Sprintf("-X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s -X %[1]s.gitCommit=",
-			pkg, backend.KubernetesVersion, parts[0], parts[1]))
+func kubernetesRecipe(name string, release backend.Release) recipe {
+	r := recipe{name: name, module: "controlplane", mainPackage: "k8s.io/kubernetes/cmd/" + name}
+	if release != backend.Latest {
+		r.module = name + "-" + release.String()
 	}
-	return strings.Join(flags, " ")
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		r.stamp += fmt.Sprintf(" -X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]d -X %[1]s.gitCommit=", pkg, release.GitVersion(), release)
+	}
+	return r
 }
 
 // SetupOptions configure Setup.
@@ -61,7 +61,8 @@ type SetupOptions struct {
 
 // Setup builds whichever of etcd, kube-apiserver, kubectl and
 // kube-controller-manager Binary cannot find, from pinned Go modules, into the
-// user's cache folder. It returns the path of each.
+// user's cache folder. It returns the path of each. The API server is that of
+// the release which this process was asked for, by [backend.Ask].
 //
 // It needs the go command and its module proxy only if there is something to
 // build. A binary appears whole or not at all, so Setup can be interrupted, or
@@ -70,41 +71,49 @@ func Setup(ctx context.Context, options SetupOptions) ([]string, error) {
 	if options.Progress == nil {
 		options.Progress = io.Discard
 	}
+	release, err := releaseOf(apiServerName)
+	if err != nil {
+		return nil, err
+	}
 	var paths []string
-	var wanted []recipe
-	var cache string
-	for _, r := range recipes(options.Helm) {
+	var wanted []target
+	for _, r := range recipes(release, options.Helm) {
 		path, err := Binary(r.name)
 		if missing, ok := errors.AsType[*MissingError](err); ok && !missing.FromAssets {
-			cache = missing.Directory
-			path = filepath.Join(cache, executableName(r.name))
-			wanted = append(wanted, r)
+			path = filepath.Join(missing.Directory, executableName(r.name))
+			wanted = append(wanted, target{r, missing.Directory})
 		} else if err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)
 	}
 	if len(wanted) > 0 {
-		if err := buildAll(ctx, wanted, cache, options.Progress); err != nil {
+		if err := buildAll(ctx, wanted, options.Progress); err != nil {
 			return nil, err
 		}
 	}
 	return paths, nil
 }
 
-func buildAll(ctx context.Context, wanted []recipe, cache string, progress io.Writer) error {
+// A target is a binary to build, and its folder in the cache.
+type target struct {
+	recipe
+	cache string
+}
+
+func buildAll(ctx context.Context, wanted []target, progress io.Writer) error {
 	if _, err := exec.LookPath("go"); err != nil {
 		return fmt.Errorf("building %s needs Go: install it from https://go.dev/dl/ and put it on PATH, "+
 			"or set %s to a folder of ready-made binaries: %w", wanted[0].name, assetsVariable, err)
 	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return err
-	}
-	fmt.Fprintf(progress, "Building into %s\nThis happens once. It takes up to 15 minutes on two cores, less if Go has compiled Kubernetes before.\n", cache)
+	fmt.Fprintf(progress, "Building into %s\nThis happens once. It takes up to 15 minutes on two cores, less if Go has compiled Kubernetes before.\n", filepath.Dir(wanted[0].cache))
 	for i, r := range wanted {
 		fmt.Fprintf(progress, "[%d/%d] %s\n", i+1, len(wanted), r.name)
 		began := time.Now()
-		if err := r.build(ctx, cache, progress); err != nil {
+		if err := os.MkdirAll(r.cache, 0o755); err != nil {
+			return err
+		}
+		if err := r.build(ctx, r.cache, progress); err != nil {
 			if ctx.Err() != nil {
 				err = context.Cause(ctx)
 			}

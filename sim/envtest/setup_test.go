@@ -109,4 +109,7 @@ var _ = It("pins the control plane to the release that the memory backend links"
 	pin := "k8s.io/kubernetes " + backend.KubernetesVersion
 	Expect(os.ReadFile("modules/controlplane.mod")).To(ContainSubstring(pin))
 	Expect(os.ReadFile("../../go.mod")).To(ContainSubstring(pin))
+	for release := backend.Oldest; release < backend.Latest; release++ {
+		Expect(os.ReadFile("modules/kube-apiserver-" + release.String() + ".mod")).To(ContainSubstring("k8s.io/kubernetes " + release.GitVersion()))
+	}
 })

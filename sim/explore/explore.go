@@ -80,14 +80,24 @@ func Random(ctx context.Context, generation Generation, options Options) (report
 		return report, err
 	}
 	defer func() { err = errors.Join(err, generator.Close()) }()
+	generateOne := generator.Draft
+	if options.hasManager() {
+		children, err := options.childrenOf(ctx, generator.FirstApply())
+		if err != nil {
+			return report, err
+		}
+		generateOne = func(ctx context.Context, seed uint64, index int) (scenario.Scenario, error) {
+			return generator.Life(ctx, seed, index, children)
+		}
+	}
 	return options.tryAll(ctx, generation.Count, func(ctx context.Context, index int) (trial, error) {
-		draft, err := generator.Draft(ctx, generation.Seed, index)
+		draft, err := generateOne(ctx, generation.Seed, index)
 		if err != nil {
 			return trial{}, err
 		}
 		draft.Name, draft.Tags = fmt.Sprintf("seed-%d-%04d", generation.Seed, index+1), []string{"explored"}
 		draft.Steps = options.leftOpen(draft.Steps)
-		return options.try(ctx, plot{Scenario: draft, lawful: true})
+		return options.try(ctx, plot{Scenario: draft, lawful: !options.hasManager(), compared: options.hasManager()})
 	})
 }
 

@@ -66,7 +66,11 @@ func (o Options) survey(ctx context.Context, c replay.Case) survey {
 	options.Laws, options.Inspect = true, func(_ context.Context, step replay.Inspection) {
 		if step.Result.Backend == o.Backends[len(o.Backends)-1].Name() {
 			found.lawful = found.lawful && step.Breach == nil
-			found.injections = append(found.injections, injectionsFor(step)...)
+			inject := injectionsFor
+			if o.hasManager() {
+				inject = o.operatorInjections
+			}
+			found.injections = append(found.injections, inject(step)...)
 		}
 	}
 	found.results = replay.Run(ctx, c, options)
@@ -137,6 +141,9 @@ func faultsFor(entry journal.Entry, seen replay.Inspection) map[string]scenario.
 }
 
 func (o Options) tryInjection(ctx context.Context, from survey, what injection) (trial, error) {
+	if o.hasManager() {
+		return o.tryOnOperator(ctx, from, what)
+	}
 	source := from.Scenario
 	steps := make([]scenario.Step, len(source.Steps))
 	for i, step := range source.Steps {
@@ -169,10 +176,7 @@ func (o Options) tryInjection(ctx context.Context, from survey, what injection) 
 		Strategies: []scenario.Strategy{from.Strategy}, Needs: source.Needs, Waive: source.Waive, Steps: disturbed,
 	}})
 	if err == nil && tried.finding == nil && (len(tried.asGenerated.Steps) != len(disturbed) || !wasDisturbed(tried.asGenerated.Steps[at])) {
-		for i := range tried.results {
-			tried.results[i].Status, tried.results[i].Optional = reports.Unsupported, true
-			tried.results[i].Reason = "the fault could not be injected: the request did not come, or its object was gone"
-		}
+		tried.markUndisturbed()
 	}
 	return tried, err
 }

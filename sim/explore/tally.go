@@ -59,5 +59,5 @@ func isConflict(refusal reports.Refusal) bool {
 }
 
 func wasDisturbed(step reports.Step) bool {
-	return slices.ContainsFunc(step.Requests, func(request reports.Request) bool { return request.Fault != "" })
+	return step.EventsHeldBack > 0 || slices.ContainsFunc(step.Requests, func(request reports.Request) bool { return request.Fault != "" })
 }

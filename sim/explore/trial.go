@@ -24,6 +24,10 @@ type plot struct {
 	lawful bool
 	// authored says that someone wrote the expectations, which then hold only for these very steps.
 	authored bool
+	// compared has an operator's run held to the end of the same run with no fault.
+	compared bool
+	// inspect, if set, sees each step on the last backend.
+	inspect func(context.Context, replay.Inspection)
 }
 
 // A trial is all that came of one plot.
@@ -90,12 +94,22 @@ func (o Options) try(ctx context.Context, p plot) (trial, error) {
 	return tried, err
 }
 
+func (t trial) markUndisturbed() {
+	for i := range t.results {
+		t.results[i].Status, t.results[i].Optional = reports.Unsupported, true
+		t.results[i].Reason = "the fault could not be injected: the request did not come, or its object was gone"
+	}
+}
+
 func (o Options) replayOptions() replay.Options {
 	return replay.Options{Subject: o.Subject, Backends: o.Backends, StepTimeout: o.StepTimeout}
 }
 
 // play replays a plot. An error means that it is no scenario or that there is no cluster.
 func (o Options) play(ctx context.Context, p plot) (playing, error) {
+	if p.compared {
+		return o.playCompared(ctx, p)
+	}
 	p.Steps = seenThrough(p.Steps)
 	story, err := scenario.New(p.Scenario)
 	if err != nil {
@@ -103,10 +117,16 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 	}
 	var broken *failure
 	options := o.replayOptions()
-	if options.Laws = p.lawful; p.lawful {
-		options.Inspect = func(_ context.Context, seen replay.Inspection) {
-			if breach := seen.Breach; seen.Result.Backend == o.Backends[len(o.Backends)-1].Name() && broken == nil && breach != nil {
+	if options.Laws = p.lawful; p.lawful || p.inspect != nil {
+		options.Inspect = func(ctx context.Context, seen replay.Inspection) {
+			if seen.Result.Backend != o.Backends[len(o.Backends)-1].Name() {
+				return
+			}
+			if breach := seen.Breach; broken == nil && breach != nil {
 				broken = &failure{step: seen.Step, check: breach.Law, signature: breach.Law, breach: breach}
+			}
+			if p.inspect != nil {
+				p.inspect(ctx, seen)
 			}
 		}
 	}
@@ -223,7 +243,11 @@ func (o Options) shrunk(ctx context.Context, best playing) playing {
 	}
 	// Steps can be taken from under someone's expectations only if the failure does not rest on those.
 	if o.Shrinks > 0 && (!best.authored || fails(best.Steps, false)) {
-		shrink.Steps(best.Steps, o.Shrinks, func(steps []scenario.Step) bool { return fails(steps, false) })
+		cut := shrink.Steps
+		if best.compared {
+			cut = shrink.WholeSteps
+		}
+		cut(best.Steps, o.Shrinks, func(steps []scenario.Step) bool { return fails(steps, false) })
 	}
 	return best
 }

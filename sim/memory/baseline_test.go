@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -12,18 +13,22 @@ import (
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	generatedopenapi "k8s.io/kubernetes/pkg/generated/openapi"
 
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 	"github.com/applysim/applysim/sim/memory/internal/registry"
 )
 
-const baselineFolder = "internal/baseline/data"
+var baselineFolder = "internal/baseline/data/" + backend.CurrentRelease().String()
 
 var _ = Describe("the recorded baseline", func() {
 	It("is what a new cluster serves and holds", func(ctx SpecContext) {
@@ -37,7 +42,12 @@ var _ = Describe("the recorded baseline", func() {
 			response := httptest.NewRecorder()
 			routes.Dispatch(response, httptest.NewRequestWithContext(ctx, "GET", pathOf(version.GroupVersion), nil))
 			served := decode[metav1.APIResourceList](reply{Body: response.Body.String()})
-			Expect(cmp.Diff(version.Resources, served.APIResources)).To(BeEmpty(), version.String())
+			var ignored cmp.Options
+			if backend.CurrentRelease() != backend.Latest {
+				// Objects are stored as the latest release does, and discovery is answered from the recording.
+				ignored = append(ignored, cmpopts.IgnoreFields(metav1.APIResource{}, "StorageVersionHash"))
+			}
+			Expect(cmp.Diff(version.Resources, served.APIResources, ignored)).To(BeEmpty(), version.String())
 		}
 	})
 })
@@ -101,7 +111,37 @@ func record(ctx context.Context, c *caller) map[string]string {
 		}
 	}
 	Expect(count).To(BeNumerically("<", baseline.Revision))
+	if changes := schemaChanges(decode[struct{ Definitions map[string]spec.Schema }](get("/openapi/v2")).Definitions); changes != "" {
+		files["schemas.jsonl"] = changes
+	}
 	return files
+}
+
+// schemaChanges has a line for each of a server's types that has other fields than the linked one.
+func schemaChanges(served map[string]spec.Schema) (lines string) {
+	only := func(in, notIn spec.Schema) []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(in.Properties)), func(name string) bool {
+			_, shared := notIn.Properties[name]
+			return shared
+		})
+	}
+	linked := generatedopenapi.GetOpenAPIDefinitions(func(string) spec.Ref { return spec.Ref{} })
+	for _, name := range slices.Sorted(maps.Keys(served)) {
+		then, now := served[name], linked[name].Schema
+		change := baseline.SchemaChange{Name: name, Later: only(now, then), Withdrawn: only(then, now), Enums: map[string][]any{}}
+		if !slices.Equal(then.Required, now.Required) {
+			change.Required = new(append([]string{}, then.Required...))
+		}
+		for field, property := range then.Properties {
+			if later, shared := now.Properties[field]; shared && asJSON(property.Enum) != asJSON(later.Enum) {
+				change.Enums[field] = property.Enum
+			}
+		}
+		if _, isLinked := linked[name]; isLinked && (len(change.Later)+len(change.Withdrawn)+len(change.Enums) > 0 || change.Required != nil) {
+			lines += asJSON(change) + "\n"
+		}
+	}
+	return lines
 }
 
 // describesTheProcess picks out the server's own lease, its certificate

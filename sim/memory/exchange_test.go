@@ -36,6 +36,8 @@ type step struct {
 	Keep bool
 	// Lags says that the real server gets to this reply only after a while.
 	Lags bool
+	// Since and Until are the first and the last release that the step is for.
+	Since, Until backend.Release
 
 	Status     int // zero if the kind decides
 	Has, Lacks string

@@ -42,8 +42,11 @@ func Over(ctx context.Context, connection tls.ConnectionState) context.Context {
 	return inprocess.Over(ctx, &connection)
 }
 
-// Check refuses the settings with which a cluster would not start.
+// Check refuses the settings with which a cluster would not start. It settles the release that this process answers for.
 func Check(server backend.Server) error {
+	if err := registry.Emulate(server.Kubernetes); err != nil {
+		return err
+	}
 	return cmp.Or(server.Check(), admit.Check(server), registry.Check(server))
 }
 

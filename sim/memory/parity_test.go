@@ -34,6 +34,8 @@ const longestLag = time.Minute
 type pair struct {
 	ours, theirs *caller
 	byClass      map[int]int
+	// known counts the replies that differ as the docs say.
+	known int
 }
 
 func (p *pair) compare(ctx SpecContext, s step) {
@@ -41,8 +43,10 @@ func (p *pair) compare(ctx SpecContext, s step) {
 	ours := p.ours.send(ctx, s)
 	agree := func(g Gomega) {
 		theirs := p.theirs.send(ctx, s)
-		if !reflect.DeepEqual(theirs, ours) {
-			g.Expect(cmp.Diff(theirs.masked(), ours.masked())).To(BeEmpty(), "%s (-real +memory)", s.Send)
+		if known := knownDifference(s); known != "" {
+			g.Expect(ours.comparable()).NotTo(Equal(theirs.comparable()), "%s is the same now: take it off the lists", known)
+		} else if !reflect.DeepEqual(theirs, ours) {
+			g.Expect(cmp.Diff(theirs.comparable(), ours.comparable())).To(BeEmpty(), "%s (-real +memory)", s.Send)
 		}
 		s.check(g, theirs)
 	}
@@ -51,7 +55,11 @@ func (p *pair) compare(ctx SpecContext, s step) {
 	} else {
 		agree(Default)
 	}
-	p.byClass[ours.Status/100]++
+	if knownDifference(s) == "" {
+		p.byClass[ours.Status/100]++
+	} else {
+		p.known++
+	}
 }
 
 var _ = Describe("beside the real server", Ordered, ContinueOnFailure, func() {
@@ -65,7 +73,7 @@ var _ = Describe("beside the real server", Ordered, ContinueOnFailure, func() {
 	})
 
 	AfterAll(func() {
-		AddReportEntry("equal replies", fmt.Sprintf("%d accepted, %d refused with a 4xx, %d with a 5xx", both.byClass[2], both.byClass[4], both.byClass[5]))
+		AddReportEntry("equal replies", fmt.Sprintf("%d accepted, %d refused with a 4xx, %d with a 5xx; %d differ as is known", both.byClass[2], both.byClass[4], both.byClass[5], both.known))
 	})
 
 	It("has the same baseline", func(ctx SpecContext) { checkBaseline(ctx, both.theirs) })
@@ -95,7 +103,10 @@ var _ = Describe("beside the real server", Ordered, ContinueOnFailure, func() {
 	It("serves the same OpenAPI v2 definitions, and a subset of the paths", func(ctx SpecContext) {
 		type document struct{ Definitions, Paths map[string]json.RawMessage }
 		get := step{Send: "GET /openapi/v2", Status: 200}
-		ours, theirs := decode[document](both.ours.expect(ctx, get)), decode[document](both.theirs.expect(ctx, get))
+		read := func(from *caller) document {
+			return decode[document](reply{Body: withoutProse(from.expect(ctx, get).Body)})
+		}
+		ours, theirs := read(both.ours), read(both.theirs)
 		Expect(ours.Paths).To(HaveKey("/apis/apps/v1/namespaces/{namespace}/deployments/{name}"))
 		for name, definition := range theirs.Definitions {
 			Expect([]byte(ours.Definitions[name])).To(MatchJSON([]byte(definition)), name)

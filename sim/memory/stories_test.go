@@ -15,13 +15,16 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
 
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 )
 
 // A story is a run of requests in a namespace of its own.
 type story struct {
-	Name      string
-	Steps     []step
+	Name  string
+	Steps []step
+	// Since is the first release that the story is for.
+	Since     backend.Release
 	namespace string
 }
 
@@ -59,7 +62,10 @@ func allStories() []story {
 			all = append(all, each)
 		}
 	}
+	release := backend.CurrentRelease()
+	all = slices.DeleteFunc(all, func(each story) bool { return release < each.Since })
 	for i := range all {
+		all[i].Steps = slices.DeleteFunc(all[i].Steps, func(s step) bool { return release < s.Since || s.Until != 0 && release > s.Until })
 		namespace := step{Send: "APPLY $core?fieldManager=parity", Body: object{"apiVersion": "v1", "kind": "Namespace"}}
 		all[i].Steps = slices.Insert(all[i].Steps, 0, namespace)
 	}

@@ -180,6 +180,8 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 	r.mask = &mask{Secrets: runner.Secrets}
 	for i := range c.Scenario.Steps {
 		made, verdict, err := runner.Play(ctx, i)
+		r.result.Kubernetes = runner.Version
+		_, r.result.NeedsLaterKubernetes = errors.AsType[run.TooOldError](err)
 		step := &r.result.Steps[i]
 		if err = cmp.Or(err, describe(step, made, verdict)); err == nil {
 			step.Mismatches = append(step.Mismatches, runChecks(ctx, options.Checks, made, runner.Config())...)
@@ -227,6 +229,11 @@ func (r *replay) checkHarness(ctx context.Context, runner *run.Runner, made *rec
 
 // compareWith makes the result errored at the first step after which its backend differed from the authority.
 func (r *replay) compareWith(authority replay) {
+	if ours, theirs := r.result.Kubernetes, authority.result.Kubernetes; ours != "" && theirs != "" && backend.ReleaseOf(ours) != backend.ReleaseOf(theirs) {
+		r.result.Status = reports.Errored
+		r.result.Reason = fmt.Sprintf("%s answers for Kubernetes %s, and %s for %s; choose the real server's version", r.result.Backend, ours, authority.result.Backend, theirs)
+		return
+	}
 	for i := range min(len(r.views), len(authority.views)) {
 		if found := selfcheck.Differences(authority.views[i], r.views[i]); len(found) > 0 {
 			r.mask.mismatches(found, false)

@@ -27,6 +27,11 @@ func describe(step *reports.Step, made *record.Step, verdict judge.Verdict) (err
 	if made.Call != nil {
 		step.Requests = requestsOf(made.Call.Requests)
 	}
+	for _, fault := range made.Faults {
+		if fault.Cache != "" {
+			step.EventsHeldBack += fault.Matched
+		}
+	}
 	for _, failure := range verdict.Failures {
 		step.Errors = append(step.Errors, failure.Refusal)
 	}

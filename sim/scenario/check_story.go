@@ -20,11 +20,14 @@ func (c *completion) checkStory() {
 	case c.ChecksOnlyInvariants() && !slices.ContainsFunc(c.Steps, c.keepsAnInvariant):
 		c.refuse(at, "the scenario cannot fail: it accepts every ending, and no invariant is left to check")
 	}
-	var subjectFollows, timePasses bool
+	var subjectFollows, operatorFollows, timePasses bool
 	for _, step := range slices.Backward(c.Steps) {
 		if step.Fault != nil && !subjectFollows {
-			c.refuse(step.at, "no apply or wait follows this fault")
+			if step.Fault.noApplyFollows = true; !operatorFollows {
+				c.refuse(step.at, "no apply or wait follows this fault")
+			}
 		}
+		operatorFollows = operatorFollows || step.WakesOperator() && slices.Contains(c.Strategies, Reconcile)
 		if step.Edit != nil && step.Edit.After != 0 && !timePasses {
 			c.refuse(step.at.At("edit", "after"), "the edit would never happen: no apply, wait or advance follows it")
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
@@ -87,6 +88,9 @@ func (c *completion) header() {
 	}
 	if strings.TrimSpace(c.Name) == "" || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		c.refuse(c.at.At("name"), "the name must be one line of text")
+	}
+	if c.MinKubernetes != "" && backend.ReleaseOf(c.MinKubernetes) == 0 {
+		c.refuse(c.at.At("minKubernetes"), `minKubernetes %q is not a version such as "%s"`, c.MinKubernetes, backend.Latest)
 	}
 	c.Level = cmp.Or(c.Level, Required)
 	if c.Strategies == nil {

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
-// Fault disturbs requests of the subject's next apply or wait. It has exactly one effect.
+// Fault disturbs requests of the subject's next apply or wait, or of the next step in which an operator runs. It has exactly one effect.
 type Fault struct {
 	Verb     RequestVerb `json:"verb,omitempty" doc:"The requests to disturb. read and write stand for all such verbs. Default: any."`
 	Object   string      `json:"object,omitempty" doc:"Only requests about this object. Lists and watches of its kind count."`
@@ -24,13 +25,20 @@ type Fault struct {
 	DropWatch  bool     `json:"dropWatch,omitempty" doc:"End a watch as soon as it opens."`
 	Before     []Edit   `json:"before,omitempty" doc:"Writes by others, made just before the request."`
 	Kill       bool     `json:"kill,omitempty" doc:"End the subject before the request is served, then run it again."`
+
+	Cache    string   `json:"cache,omitempty" doc:"Hold back an operator's cache of this kind."`
+	Lag      Duration `json:"lag,omitempty" doc:"How late each event reaches that cache. Default: 5s."`
+	Collapse bool     `json:"collapse,omitempty" doc:"The events of one object that are held back together arrive as one."`
+
+	noApplyFollows bool
 }
 
 func (fault *Fault) check(c *completion, at yamlfile.Node) {
 	c.exactlyOne(at, "a fault", given(map[string]bool{
 		"status": fault.Status != 0, "delay": fault.Delay != 0, "loseReply": fault.LoseReply,
-		"dropWatch": fault.DropWatch, "before": len(fault.Before) > 0, "kill": fault.Kill,
-	}), "status, delay, loseReply, dropWatch, before or kill")
+		"dropWatch": fault.DropWatch, "before": len(fault.Before) > 0, "kill": fault.Kill, "cache": fault.Cache != "",
+	}), "status, delay, loseReply, dropWatch, before, kill or cache")
+	fault.checkCache(c, at)
 	if fault.Status != 0 && (fault.Status < http.StatusBadRequest || http.StatusText(fault.Status) == "") {
 		c.refuse(at.At("status"), "%d is not an HTTP error such as 409, 429 or 500", fault.Status)
 	}
@@ -56,6 +64,23 @@ func (fault *Fault) check(c *completion, at yamlfile.Node) {
 	for i := range fault.Before {
 		fault.Before[i].check(c, at.At("before").Index(i))
 	}
+}
+
+func (fault *Fault) checkCache(c *completion, at yamlfile.Node) {
+	const defaultLag = Duration(5 * time.Second)
+	if fault.Cache == "" {
+		if fault.Lag != 0 || fault.Collapse {
+			c.refuse(at, `"lag" and "collapse" go with "cache"`)
+		}
+		return
+	}
+	if _, err := c.Kind(fault.Cache); err != nil {
+		c.refuse(at.At("cache"), "%v", err)
+	}
+	if cmp.Or(fault.Verb, "any") != "any" || fault.Object != "" || fault.Skip != 0 || fault.Times > 1 || fault.DryRuns {
+		c.refuse(at, `"cache" holds back every event of its kind, and chooses no requests`)
+	}
+	fault.Lag = cmp.Or(fault.Lag, defaultLag)
 }
 
 func (fault *Fault) gather(c *completion, at yamlfile.Node) {

@@ -47,6 +47,8 @@ const (
 	FeatureApplyWaits Feature = "apply-waits"
 	// FeatureRollsBack is the promise that an apply which fails leaves the last good release running.
 	FeatureRollsBack Feature = "rolls-back"
+	// FeatureManager is an operator that runs on a manager, with a cache, in every step.
+	FeatureManager Feature = "manager"
 )
 
 // Choices lists the valid values.
@@ -56,7 +58,7 @@ func (Feature) Choices() []string {
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,
 		FeatureAdopt, FeatureConflicts, FeaturePruneAcrossNamespaces, FeatureLastApplied,
-		FeatureCustomResources, FeatureWaitAnyKind, FeatureApplyWaits, FeatureRollsBack)...)
+		FeatureCustomResources, FeatureWaitAnyKind, FeatureApplyWaits, FeatureRollsBack, FeatureManager)...)
 }
 
 // Features lists what a subject needs for this step when the scenario runs with the given strategy.
@@ -70,6 +72,9 @@ func (s Step) Features(strategy Strategy) []Feature {
 		need(FeaturePrune, apply.Prune)
 		need(FeatureDryRun, apply.DryRun)
 		need(FeatureCreateNamespace, apply.CreateNamespace)
+	}
+	if s.Fault != nil {
+		need(FeatureManager, s.Fault.Cache != "" || s.Fault.noApplyFollows)
 	}
 	if s.Merge != nil {
 		need(FeatureMerge, true)

@@ -21,16 +21,17 @@ type Content = map[string]any
 // A Scenario is a story about one cluster. Only one that comes from Load,
 // Parse or New can be replayed, and it must not be changed afterwards.
 type Scenario struct {
-	Version    int                  `json:"version" doc:"The version of the format, which is 1."`
-	Name       string               `json:"name" doc:"Names the scenario in reports, filters and baselines. Unique in a run."`
-	About      string               `json:"about,omitempty" doc:"The one point that the scenario makes."`
-	Level      Level                `json:"level,omitempty" doc:"required (the default) for a matter of safety; optional for a convenience, or a policy on which good tools differ."`
-	Tags       []string             `json:"tags,omitempty" doc:"Words to filter by."`
-	Incidents  []string             `json:"incidents,omitempty" doc:"Links to public reports of what the scenario replays. They are never fetched."`
-	Strategies []Strategy           `json:"strategies,omitempty" doc:"The scenario runs once for each, on a clean cluster. Default: client-side and server-side."`
-	Needs      []Feature            `json:"needs,omitempty" doc:"Features that the subject must have, beyond those that the steps imply."`
-	Waive      map[Invariant]string `json:"waive,omitempty" doc:"Invariants that do not apply here, each with the reason."`
-	Steps      []Step               `json:"steps" doc:"What happens, in order."`
+	Version       int                  `json:"version" doc:"The version of the format, which is 1."`
+	Name          string               `json:"name" doc:"Names the scenario in reports, filters and baselines. Unique in a run."`
+	About         string               `json:"about,omitempty" doc:"The one point that the scenario makes."`
+	Level         Level                `json:"level,omitempty" doc:"required (the default) for a matter of safety; optional for a convenience, or a policy on which good tools differ."`
+	Tags          []string             `json:"tags,omitempty" doc:"Words to filter by."`
+	Incidents     []string             `json:"incidents,omitempty" doc:"Links to public reports of what the scenario replays. They are never fetched."`
+	Strategies    []Strategy           `json:"strategies,omitempty" doc:"The scenario runs once for each, on a clean cluster. Default: client-side and server-side."`
+	Needs         []Feature            `json:"needs,omitempty" doc:"Features that the subject must have, beyond those that the steps imply."`
+	MinKubernetes string               `json:"minKubernetes,omitempty" doc:"The oldest Kubernetes that the scenario is for, such as \"1.36\". On an older one it is unsupported."`
+	Waive         map[Invariant]string `json:"waive,omitempty" doc:"Invariants that do not apply here, each with the reason."`
+	Steps         []Step               `json:"steps" doc:"What happens, in order."`
 
 	at     yamlfile.Node
 	kinds  *kinds

@@ -70,6 +70,11 @@ func (s Step) Verb() string {
 	return ""
 }
 
+// WakesOperator says whether an operator on a manager runs in the step, as it does in each that changes the cluster or the time.
+func (s Step) WakesOperator() bool {
+	return s.Apply != nil || s.Edit != nil && s.Edit.After == 0 || s.Setup != nil || s.Advance != nil || s.Load != nil
+}
+
 // detach gives the step a copy of its verb, for completion to fill in.
 func (s *Step) detach() {
 	for _, field := range verbFields {

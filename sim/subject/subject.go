@@ -43,6 +43,8 @@ type Subject struct {
 	// Labels and annotations on the object's own metadata need not be declared.
 	BookkeepingPath func(object scenario.Ref, path string) bool
 
+	// Operator is set by FromOperator. The Applier is then the operator's user.
+	Operator *Operator
 	// Reconciles is an operator's own kind, whose status and finalizers it may write, and Owns the kinds of its children.
 	// With no Owns, its children are the objects that name one of its own as an owner.
 	Reconciles schema.GroupKind
@@ -71,6 +73,8 @@ func (s Subject) Has(feature scenario.Feature) bool {
 	switch feature {
 	case scenario.FeatureMerge:
 		return s.Merger != nil
+	case scenario.FeatureManager:
+		return s.Operator != nil && s.Operator.Setup != nil
 	case scenario.FeatureWait:
 		return s.Waiter != nil
 	}

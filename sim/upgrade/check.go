@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/applysim/applysim/reports"
-	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/internal/judge"
 	"github.com/applysim/applysim/sim/internal/object"
@@ -72,12 +71,13 @@ func (p *plan) play(ctx context.Context) (result *Result, err error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot check the upgrade: %s", p.secrets.Replace(err.Error()))
 	}
+	c.result.Report.Kubernetes = c.runner.Version
 	return c.result, nil
 }
 
 func (p *plan) emptyReport() reports.Upgrade {
 	return reports.Upgrade{
-		Version: reports.Version, Kubernetes: backend.KubernetesVersion, Backend: p.on.Name(),
+		Version: reports.Version, Backend: p.on.Name(),
 		Strategy: string(p.Strategy), FromStrategy: string(p.FromStrategy), FieldManager: p.FieldManager,
 		OldChart: p.OldChart.title(), NewChart: p.NewChart.title(), Helm: p.program.Version,
 	}

@@ -77,6 +77,9 @@ type outcome struct {
 // the new one. An upgrade that fails is a Result; an error is bad input or a fault of the harness.
 func Check(ctx context.Context, options Options) (result *Result, err error) {
 	began := time.Now()
+	if _, err := backend.Ask(options.Cluster.Settings.Kubernetes); err != nil {
+		return nil, err
+	}
 	builtin := memory.New()
 	defer func() { err = errors.Join(err, builtin.Close()) }()
 	backends := options.Backends

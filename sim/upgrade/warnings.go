@@ -43,7 +43,16 @@ func (p *plan) warnings(ctx context.Context, t transition, said map[address][]st
 		// Helm or a controller may have removed it already, as happens to a Job with no time to live.
 		return notes
 	}
-	warn(reports.NoteNotStored, "the apply succeeds, but stores something else (asked -> stored)", t.unstored(ctx))
+	lost, dropped := t.unstored(ctx)
+	// Whether a gate is on is a setting of the user's cluster, which only a cluster file tells.
+	gated := slices.DeleteFunc(dropped, func(each content.Difference) bool {
+		return p.knowsCluster() || !isGated(t.Object.GroupVersionKind(), each)
+	})
+	lost = slices.DeleteFunc(lost, func(each content.Difference) bool {
+		return slices.ContainsFunc(gated, func(other content.Difference) bool { return other.Path.Elements.Equals(each.Path.Elements) })
+	})
+	warn(reports.NoteFeatureGate, "the server drops this unless your cluster has its feature gate on; a cluster file settles that", gated)
+	warn(reports.NoteNotStored, "the apply succeeds, but stores something else (asked -> stored)", lost)
 	if last := len(notes) - 1; last >= 0 && notes[last].Kind == reports.NoteNotStored && p.staleCRDs[object.KindOf(t.Object)] {
 		notes[last].Remedy = staleCRDRemedy
 	}
@@ -106,11 +115,12 @@ func (p *plan) autoscalers() map[object.ID]*item {
 }
 
 // unstored leaves out the values that the server merely spells another way, as a dry run shows.
-func (t transition) unstored(ctx context.Context) []content.Difference {
+// Dropped are those of them that the server would not store by any kind of write.
+func (t transition) unstored(ctx context.Context) (lost, dropped []content.Difference) {
 	asked := content.Asked(t.Object)
 	missing := content.Unstored(asked, t.after.Object, t.shape)
 	if len(missing) == 0 {
-		return nil
+		return nil, nil
 	}
 	ideal, err := t.client.Apply(ctx, t.Object.GetName(), &unstructured.Unstructured{Object: content.Of(t.Object)},
 		metav1.ApplyOptions{DryRun: dryRun, Force: true, FieldManager: "applysim"})
@@ -118,16 +128,20 @@ func (t transition) unstored(ctx context.Context) []content.Difference {
 		ideal = t.replaced(ctx, content.Of(t.Object))
 	}
 	if ideal == nil {
-		return missing
+		return missing, nil
 	}
 	respelt := content.Unstored(asked, ideal.Object, t.shape)
-	return slices.DeleteFunc(missing, func(found content.Difference) bool {
-		// The server leaves out most zero values of the fields that it knows. Anything else that it leaves out is lost.
-		isZero := found.Expected == `""` || (found.Expected == "false" || found.Expected == "0") && declares(t.shape, found.Path)
-		return (found.Actual != content.Absent || isZero) && slices.ContainsFunc(respelt, func(other content.Difference) bool {
+	isUnavoidable := func(found content.Difference) bool {
+		return slices.ContainsFunc(respelt, func(other content.Difference) bool {
 			return other.Path.Elements.Equals(found.Path.Elements) && other.Actual == found.Actual
 		})
+	}
+	lost = slices.DeleteFunc(missing, func(found content.Difference) bool {
+		// The server leaves out most zero values of the fields that it knows. Anything else that it leaves out is lost.
+		isZero := found.Expected == `""` || (found.Expected == "false" || found.Expected == "0") && declares(t.shape, found.Path)
+		return (found.Actual != content.Absent || isZero) && isUnavoidable(found)
 	})
+	return lost, slices.DeleteFunc(slices.Clone(lost), func(found content.Difference) bool { return !isUnavoidable(found) })
 }
 
 func declares(shape fieldmanager.Shape, path object.Path) (known bool) {

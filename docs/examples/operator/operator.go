@@ -1,11 +1,10 @@
-// Package operator is a small operator, to show how one is tested with
+// Package operator is a small operator in kubebuilder's style, to show how one is tested with
 // applysim. It runs each Site as a Deployment behind a Service.
 package operator
 
 import (
 	"context"
 	"errors"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -41,6 +41,13 @@ type Reconciler struct {
 	Applier *applier.Applier
 }
 
+// SetupWithManager has a Site reconciled whenever it or one of its children changes.
+func (r Reconciler) SetupWithManager(manager ctrl.Manager) error {
+	site := &unstructured.Unstructured{}
+	site.SetGroupVersionKind(SiteKind)
+	return ctrl.NewControllerManagedBy(manager).For(site).Owns(&appsv1.Deployment{}).Owns(&corev1.Service{}).Complete(r)
+}
+
 // Reconcile applies a Site's children, prunes those it no longer has, and reports how they fare.
 func (r Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	owner := &unstructured.Unstructured{}
@@ -55,17 +62,17 @@ func (r Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 
 	results, err := r.Applier.Reconcile(ctx, owner, wanted.children(),
 		applier.ReconcileOptions{Options: applier.Options{RecreateImmutable: true, Prune: true}})
-	phase, next := "Serving", reconcile.Result{}
+	phase := "Serving"
 	for _, child := range results.Live() {
 		if state := waiter.Check(child).State; state == waiter.Pending || state == waiter.Failed {
-			phase, next.RequeueAfter = "Starting", 10*time.Second
+			phase = "Starting"
 		}
 	}
 	if err != nil {
-		phase, next = "Refused", reconcile.Result{}
+		phase = "Refused"
 	}
 	owner.Object["status"] = map[string]any{"phase": phase, "observedGeneration": owner.GetGeneration()}
-	return next, errors.Join(err, r.Client.Status().Update(ctx, owner))
+	return reconcile.Result{}, errors.Join(err, r.Client.Status().Update(ctx, owner))
 }
 
 func (s site) children() []client.Object {

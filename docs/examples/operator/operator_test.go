@@ -3,8 +3,7 @@ package operator_test
 import (
 	"testing"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/applysim/applysim/cases"
 	"github.com/applysim/applysim/deploy/applier"
@@ -12,16 +11,22 @@ import (
 	"github.com/applysim/applysim/sim/subject"
 )
 
+var sites = subject.FromOperator(subject.Operator{
+	Name: "site-operator",
+	For:  operator.SiteKind,
+	Setup: func(manager ctrl.Manager) error {
+		tool, err := applier.New(manager.GetClient(), applier.Config{FieldManager: "site-operator"})
+		if err != nil {
+			return err
+		}
+		return operator.Reconciler{Client: manager.GetClient(), Applier: tool}.SetupWithManager(manager)
+	},
+})
+
 func TestScenarios(t *testing.T) {
-	cases.Run(t, cases.Suite{
-		Paths: []string{"testdata"},
-		Subject: subject.FromOperator(subject.Operator{
-			Name: "site-operator",
-			For:  operator.SiteKind,
-			New: func(cluster client.Client, request subject.ApplyRequest) (reconcile.Reconciler, error) {
-				tool, err := applier.New(cluster, applier.Config{FieldManager: request.FieldManager, Clock: request.Clock})
-				return operator.Reconciler{Client: cluster, Applier: tool}, err
-			},
-		}),
-	})
+	cases.Run(t, cases.Suite{Paths: []string{"testdata"}, Subject: sites})
+}
+
+func TestFaults(t *testing.T) {
+	cases.Explore(t, cases.Exploration{Subject: sites, Manifests: []string{"testdata/sites.yaml"}, Count: 10})
 }

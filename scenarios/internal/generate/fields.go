@@ -40,7 +40,9 @@ type topic struct {
 	Groups []string `json:"groups"`
 	CRD    string   `json:"crd"`
 	Needs  string   `json:"needs"`
-	Seeds  []seed   `json:"seeds"`
+	// MinKubernetes is the oldest release that has all of its kinds, fields and values.
+	MinKubernetes string `json:"minKubernetes"`
+	Seeds         []seed `json:"seeds"`
 }
 
 type seed struct {

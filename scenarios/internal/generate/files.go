@@ -59,6 +59,9 @@ func filesOf(t topic, trips []trip) files {
 	if t.Needs != "" {
 		fmt.Fprintf(story, "needs: [%s]\n", t.Needs)
 	}
+	if t.MinKubernetes != "" {
+		fmt.Fprintf(story, "minKubernetes: %q\n", t.MinKubernetes)
+	}
 	if t.CRD == "" {
 		story.WriteString("waive: {repeat-changes-nothing: the smaller round trips repeat each step}\n")
 	}

@@ -25,6 +25,7 @@ exempt:
   APIServiceSpec.service: &aggregated It is for an aggregated server, and one that does not answer breaks discovery for every client.
   APIServiceSpec.caBundle: *aggregated
   APIServiceSpec.insecureSkipTLSVerify: *aggregated
+  ObjectMeta.generateName: It does nothing beside a name, and Helm refuses the two together.
   ObjectMeta.namespace: It says which object is meant. The scenarios of namesakes vary it.
   Secret.stringData: The server moves it into data. The scenarios of Secrets cover it.
   PodSpec.ephemeralContainers: Only a subresource can set it.
@@ -119,6 +120,7 @@ topics:
           reportingController: cedar
 
   - name: access-control
+    minKubernetes: "1.37"
     groups: [rbac.authorization.k8s.io, certificates.k8s.io, flowcontrol.apiserver.k8s.io]
     seeds:
       - manifest: {apiVersion: v1, kind: ServiceAccount}
@@ -183,6 +185,7 @@ topics:
           spec: {parentRef: {group: trees.example, resource: groves, name: cedar}}
 
   - name: storage
+    minKubernetes: "1.37"
     groups: [storage.k8s.io, storagemigration.k8s.io]
     seeds:
       - manifest:
@@ -195,6 +198,7 @@ topics:
           spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /cedar}}
 
   - name: pods
+    minKubernetes: "1.37"
     seeds:
       - manifest:
           apiVersion: apps/v1
@@ -231,6 +235,7 @@ topics:
         hold: [.spec.paused]
 
   - name: workloads
+    minKubernetes: "1.37"
     groups: [apps, batch]
     seeds:
       - manifest:
@@ -285,6 +290,7 @@ topics:
 
   # A tool may well treat each kind that holds a pod in its own way, so each gets the fields that most pods have.
   - name: pod-templates
+    minKubernetes: "1.36"
     seeds:
       - alone: true
         hold: [.spec.replicas]
@@ -352,6 +358,7 @@ topics:
         manifest: {apiVersion: v1, kind: Pod, spec: *pod}
 
   - name: scheduling
+    minKubernetes: "1.37"
     groups: [autoscaling, policy, scheduling.k8s.io, node.k8s.io]
     seeds:
       # Admission would add this taint.
@@ -373,6 +380,7 @@ topics:
         manifest: {apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {scaleTargetRef: *target, maxReplicas: 9, targetCPUUtilizationPercentage: 2}}
 
   - name: devices
+    minKubernetes: "1.37"
     groups: [resource.k8s.io]
     seeds:
       - manifest:
@@ -389,6 +397,7 @@ topics:
             devices: [{name: cedar, allowMultipleAllocations: true}]
 
   - name: admission
+    minKubernetes: "1.36"
     groups: [admissionregistration.k8s.io]
     seeds:
       # No kind is served in the group that these match.

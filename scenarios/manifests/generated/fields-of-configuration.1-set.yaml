@@ -12,7 +12,6 @@ metadata:
   finalizers:
   - trees.example/maple
   - trees.example/cedar
-  generateName: cedar
   labels:
     birch: cedar
     tier: cedar

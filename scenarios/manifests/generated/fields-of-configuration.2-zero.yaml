@@ -12,7 +12,6 @@ metadata:
   finalizers:
   - trees.example/maple
   - trees.example/cedar
-  generateName: ""
   labels:
     birch: ""
     tier: cedar

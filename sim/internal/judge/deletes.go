@@ -3,6 +3,8 @@ package judge
 import (
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/record"
@@ -73,6 +75,8 @@ func (s *step) objectionToPruning(o *Object, write record.Write) (scenario.Invar
 	case o.Manifest != nil:
 	case len(o.History.Manifests) == 0 && known && creator.BySubject():
 		// The subject's own bookkeeping, or an operator's child.
+	case len(o.History.Manifests) == 0 && !known && slices.Contains(s.Subject.Owns, o.ID.GroupKind()) && metav1.GetControllerOfNoCopy(write.Before) != nil:
+		// An operator may restart the pods that its children have made.
 	case o.History.UID != write.Before.GetUID():
 		return scenario.PruneStaysInside, "the subject never applied it"
 	case !s.Apply.Prune:

@@ -83,7 +83,9 @@ func (s *step) isAssumedNamespace(o *Object) bool {
 }
 
 func (s *step) isOperators(c change) bool {
-	return c.of.ID.GroupKind() == s.Subject.Reconciles && (c.Path.Under("status") || c.Path.Under("metadata", "finalizers"))
+	kind := c.of.ID.GroupKind()
+	isOwn := kind == s.Subject.Reconciles || !object.IsBuiltin(kind.Group) && slices.Contains(s.Subject.Owns, kind)
+	return isOwn && (c.Path.Under("status") || c.Path.Under("metadata", "finalizers"))
 }
 
 func (s *step) isDeclared(o *Object, path object.Path) bool {

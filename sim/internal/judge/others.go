@@ -98,14 +98,18 @@ func (s *step) holderOf(c change) string {
 	case path.Under("metadata", "annotations") && len(o.History.Writes) > 0:
 		return ""
 	}
-	return "the cluster"
+	return theCluster
 }
+
+const theCluster = "the cluster"
 
 func (s *step) othersFieldsSurvive() {
 	for _, o := range s.objects {
-		if creator, known := o.Creator(o.found); o.IsBookkeeping || known && creator.BySubject() && s.ownsWhole(o) {
-			continue // What the subject means an object of its own to hold is not known without a manifest.
+		if o.IsBookkeeping {
+			continue
 		}
+		creator, known := o.Creator(cmp.Or(o.found, o.After))
+		isChild := known && creator.BySubject() && s.ownsWhole(o)
 		var lost []object.Change
 		holders := map[string]string{}
 		for _, c := range o.accountOf().lost {
@@ -113,6 +117,11 @@ func (s *step) othersFieldsSurvive() {
 			was, is := path.In(o.Writes[c.index].Before.Object), path.In(cmp.Or(o.Writes[o.LastWrite()].After, &unstructured.Unstructured{}).Object)
 			// Whoever owns an empty map owns only that it is there.
 			if holders[path.String()] != "" || content.Equal(was, is) || content.Render(was) == "{}" && is != nil || s.isOperators(c) && path.Under("status") || s.mayGo(c) {
+				continue
+			}
+			// What an operator means its child to hold is not known without a manifest, but the marks of others on it are theirs.
+			isMark := is == nil && (path.Under("metadata", "labels") || path.Under("metadata", "annotations") || path.Under("metadata", "finalizers"))
+			if isChild && (!isMark || s.holderOf(c) == theCluster) {
 				continue
 			}
 			if holders[path.String()] = s.holderOf(c); holders[path.String()] != "" {

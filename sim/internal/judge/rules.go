@@ -93,21 +93,35 @@ func Overdue(edits []record.DelayedEdit) (mismatches []reports.Mismatch) {
 	return mismatches
 }
 
+// NeverMade fails an operator's scenario that names what no object was ever called, or that ends with a fault still to strike.
+func NeverMade(names []record.Name, armed []record.Fault) (mismatches []reports.Mismatch) {
+	for _, name := range names {
+		mismatches = append(mismatches, reports.Mismatch{
+			Check: "name", Line: name.Line, Object: name.Text, Expected: "an object of such a name at some time", Actual: "none; is it misspelt?",
+		})
+	}
+	for _, fault := range armed {
+		mismatches = append(mismatches, reports.Mismatch{Check: "fault", Line: fault.Line, Expected: "a later step in which the operator runs", Actual: "none"})
+	}
+	return mismatches
+}
+
 // faultsStrike fails a step whose fault disturbed nothing, which would otherwise pass untested.
 func (s *step) faultsStrike() {
 	for _, fault := range s.Faults {
+		expected := fmt.Sprintf("at least %d %s request(s) to disturb", fault.Skip+1, fault.Verb)
+		if fault.Cache != "" {
+			expected = "at least 1 event for the cache of " + fault.Cache + " to hold back"
+		}
 		if !fault.Struck() && !fault.Optional {
-			s.report(reports.Mismatch{
-				Line: fault.Line, Object: fault.Object,
-				Expected: fmt.Sprintf("at least %d %s request(s) to disturb", fault.Skip+1, fault.Verb), Actual: fmt.Sprint(fault.Matched),
-			})
+			s.report(reports.Mismatch{Line: fault.Line, Object: fault.Object, Expected: expected, Actual: fmt.Sprint(fault.Matched)})
 		}
 	}
 }
 
 // callsForRepeat is false where the second run would have work to do: after a mismatch that left the objects otherwise than asked, or a later edit.
 func (s *step) callsForRepeat() bool {
-	return s.stores() && !s.IsRepeat && s.enforces(scenario.RepeatChangesNothing) &&
+	return s.stores() && !s.IsRepeat && !s.OnlyOperated && s.enforces(scenario.RepeatChangesNothing) &&
 		!slices.ContainsFunc(s.Mismatches, func(m reports.Mismatch) bool { return m.Check != string(scenario.ChangesHaveACause) }) &&
 		!slices.ContainsFunc(s.objects, func(o *Object) bool { return o.Manifest != nil && o.WritesSeen < len(o.Writes) })
 }

@@ -15,6 +15,8 @@ import (
 func (s *step) unstored(o *Object) []content.Difference {
 	left := o.Left()
 	switch {
+	case s.Subject.Has(scenario.FeatureManager) && o.Edited():
+		return nil // The operator's user stored it, and what another did to it since is to stand.
 	case left == nil || o.Unserved && left.GetAPIVersion() != o.Manifest.GetAPIVersion():
 		return []content.Difference{{Expected: "the object", Actual: content.Absent}}
 	case object.IsTerminating(left):

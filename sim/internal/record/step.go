@@ -29,6 +29,8 @@ type Step struct {
 	Secrets  *content.Secrets
 	// IsRepeat marks the second run of an apply that succeeded.
 	IsRepeat bool
+	// OnlyOperated marks a step whose Apply is an empty one, which stands for an operator's answer to another verb.
+	OnlyOperated bool
 
 	// Objects are those that the step names, its manifests first, and those that anyone wrote in it.
 	Objects []*Object
@@ -126,6 +128,12 @@ type Fault struct {
 
 // Struck says whether the fault disturbed a request.
 func (f Fault) Struck() bool { return f.Matched > f.Skip }
+
+// A Name is one that a scenario gives an object.
+type Name struct {
+	Text string
+	Line int
+}
 
 // A DelayedEdit is still some time away.
 type DelayedEdit struct {

@@ -8,5 +8,8 @@ import (
 )
 
 func (r *Runner) advance(ctx context.Context, step scenario.Step) error {
+	if r.hasManager() {
+		return r.operate(ctx, time.Duration(*step.Advance))
+	}
 	return r.timeline.advance(ctx, time.Duration(*step.Advance))
 }

@@ -37,10 +37,16 @@ func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
 	}
 	// Atomic, because a subject that was given up on may still return.
 	var lastClaims atomic.Pointer[[]subject.Claim]
-	err = r.callApplier(ctx, call{namespace: step.Apply.Namespace, as: step.Apply.As, asGroups: step.Apply.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
+	var sent []scenario.Manifest
+	for _, manifest := range step.Apply.Manifests() {
+		if !r.isAppliedAlready(r.find(r.identify(manifest.Ref())), manifest) {
+			sent = append(sent, manifest)
+		}
+	}
+	applying := call{namespace: step.Apply.Namespace, as: step.Apply.As, asGroups: step.Apply.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
 		own := request
 		own.Cluster, own.Owner, own.Earlier = cluster, request.Owner.DeepCopy(), slices.Clone(request.Earlier)
-		for _, manifest := range step.Apply.Manifests() {
+		for _, manifest := range sent {
 			own.Objects = append(own.Objects, manifest.AsWritten().DeepCopy())
 		}
 		claims, err := r.options.Subject.Applier.Apply(ctx, own)
@@ -48,7 +54,11 @@ func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
 			lastClaims.Store(&claims)
 		}
 		return err
-	}})
+	}}
+	if r.options.Subject.Operator != nil {
+		return r.applyForOperator(ctx, request, applying)
+	}
+	err = r.callApplier(ctx, applying)
 	if claims := lastClaims.Load(); err == nil && claims != nil {
 		return r.recordClaims(ctx, *claims)
 	}
@@ -101,7 +111,7 @@ func (r *Runner) applyRequest(ctx context.Context, step *scenario.Apply) (reques
 			r.touch(each)
 		}
 	}
-	if request.Strategy == scenario.Reconcile {
+	if request.Strategy == scenario.Reconcile && !r.hasUser() {
 		request.Owner, err = r.ensureOwner(ctx)
 	}
 	return request, err

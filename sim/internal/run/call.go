@@ -110,10 +110,8 @@ func (r *Runner) recordRequests(ctx context.Context, requests []journal.Entry) e
 	return nil
 }
 
-func (r *Runner) callOnce(ctx context.Context, c call, recorder *journal.Journal) error {
-	running, end := context.WithCancelCause(ctx)
-	defer end(errEnded)
-
+// observe has a journal record the subject's writes, and inject the step's faults, for as long as the subject is running.
+func (r *Runner) observe(ctx, running context.Context, recorder *journal.Journal, end context.CancelCauseFunc) {
 	recorder.Intercept = func(_ context.Context, request journal.Entry, serve func() journal.Entry) {
 		if journal.IsWrite(request.Action) {
 			r.whileRunning(running, func() { r.fail(r.serveWrite(ctx, "", request, serve)) })
@@ -122,10 +120,19 @@ func (r *Runner) callOnce(ctx context.Context, c call, recorder *journal.Journal
 			r.whileRunning(running, func() { r.fail(r.noticeRead(ctx, request)) })
 		}
 	}
-	r.addFaultReactors(ctx, running, recorder, end)
+	if len(r.step.Faults) > 0 || r.operated != nil {
+		r.addFaultReactors(ctx, running, recorder, end)
+	}
 	if r.options.Reactors != nil {
 		r.options.Reactors(&recorder.Fake)
 	}
+}
+
+func (r *Runner) callOnce(ctx context.Context, c call, recorder *journal.Journal) error {
+	running, end := context.WithCancelCause(ctx)
+	defer end(errEnded)
+
+	r.observe(ctx, running, recorder, end)
 	virtual := r.clockFor(ctx, running, c.timeout, end)
 	cluster := subject.Cluster{Config: rest.CopyConfig(r.observed), Clock: clock.RealClock{}, Namespace: cmp.Or(c.namespace, scenario.DefaultNamespace)}
 	if err := r.actAs(ctx, cluster.Config, c.as, c.asGroups, end); err != nil {

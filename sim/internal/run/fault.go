@@ -24,9 +24,6 @@ func (r *Runner) fault(_ context.Context, step scenario.Step) error {
 }
 
 func (r *Runner) addFaultReactors(ctx, running context.Context, recorder *journal.Journal, end context.CancelCauseFunc) {
-	if len(r.step.Faults) == 0 {
-		return
-	}
 	react := func(action clienttesting.Action) (effect error) {
 		r.whileRunning(running, func() {
 			if fault := r.faultFor(action); fault != nil {
@@ -52,7 +49,7 @@ func (r *Runner) addFaultReactors(ctx, running context.Context, recorder *journa
 func (r *Runner) faultFor(action clienttesting.Action) *record.Fault {
 	for i := range r.step.Faults {
 		fault := &r.step.Faults[i]
-		if fault.Matched < fault.Skip+fault.Times && r.matches(fault.Fault, action) {
+		if fault.Cache == "" && fault.Matched < fault.Skip+fault.Times && r.matches(fault.Fault, action) {
 			if fault.Matched++; fault.Matched > fault.Skip {
 				return fault
 			}

@@ -31,7 +31,9 @@ func (r *Runner) followNamed(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			each.record.Manifest = manifest.Object
+			if !r.isAppliedAlready(each, manifest) {
+				each.record.Manifest = manifest.Object
+			}
 		}
 	}
 	if expect := r.step.Expect; expect != nil {
@@ -85,6 +87,7 @@ func (r *Runner) finish(ctx context.Context) error {
 		if each.live != nil {
 			kind = each.live.GroupVersionKind()
 		}
+		each.hasLived = each.hasLived || each.live != nil || len(each.record.Writes) > 0
 		each.record.After, each.record.Unserved = each.live, !served
 		each.record.Schema, _ = r.schemaOf(ctx, kind)
 		r.step.Objects = append(r.step.Objects, each.record)

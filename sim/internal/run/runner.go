@@ -68,6 +68,8 @@ type Runner struct {
 	options  Options
 	// Secrets are the scenario's.
 	Secrets *content.Secrets
+	// Version is the one that the server gave, once a step has needed a cluster.
+	Version string
 	// inventory is empty if no step prunes.
 	inventory string
 
@@ -91,6 +93,10 @@ type Runner struct {
 	armed    []record.Fault
 	standIns standIns
 	owner    *unstructured.Unstructured
+	// operated is the operator's manager, if one runs. It was started for operatorsStep, and acts as operatorsUser.
+	operated      *operated
+	operatorsStep subject.ApplyRequest
+	operatorsUser call
 	// witness is set by a wait.
 	witness *witness
 	// afterFault, if set, is called when a fault has moved the cluster on.
@@ -106,6 +112,18 @@ type Runner struct {
 // An UnsupportedError says that the subject cannot do a step, or that the step rests on what is not modelled.
 type UnsupportedError struct{ error }
 
+func (e UnsupportedError) Unwrap() error { return e.error }
+
+// A TooOldError says that a scenario needs a later Kubernetes than the server is.
+type TooOldError struct {
+	least   backend.Release
+	version string
+}
+
+func (e TooOldError) Error() string {
+	return fmt.Sprintf("the scenario needs Kubernetes %s or later, and the server is %s", e.least, e.version)
+}
+
 // New starts no cluster until a step needs one. The caller closes the runner.
 func New(story *scenario.Scenario, options Options) *Runner {
 	options.Subject = options.Subject.For(story)
@@ -119,6 +137,7 @@ func New(story *scenario.Scenario, options Options) *Runner {
 
 // Close gives the cluster back.
 func (r *Runner) Close() error {
+	r.stopOperator()
 	r.mutex.Unlock()
 	if r.cluster == nil {
 		return nil
@@ -141,6 +160,12 @@ func (r *Runner) start(ctx context.Context) (err error) {
 	server := r.options.Cluster.Server(true)
 	if r.cluster, err = r.options.Backend.Start(ctx, backend.Options{Clock: r.timeline, Server: server, Webhooks: r.webhooks()}); err != nil {
 		return fmt.Errorf("starting a cluster: %w", err)
+	}
+	if r.Version, err = backend.VersionOf(ctx, r.Config()); err != nil {
+		return err
+	}
+	if least := backend.ReleaseOf(r.scenario.MinKubernetes); backend.ReleaseOf(r.Version) < least {
+		return UnsupportedError{TooOldError{least, r.Version}}
 	}
 	writes := &controllerWrites{}
 	if r.controllers, err = controllers.New(writes.watchControllers(r.watched()), r.timeline, controllers.ForServer(server)); err != nil {
@@ -180,6 +205,9 @@ func (r *Runner) Play(ctx context.Context, index int) (step *record.Step, verdic
 	if err == nil && index == len(r.scenario.Steps)-1 && len(verdict.Mismatches) == 0 && r.timeline != nil {
 		verdict.Add(judge.Overdue(r.timeline.overdue())...)
 		verdict.Add(judge.Uncalled(r.standIns.records())...)
+		if r.hasManager() {
+			verdict.Add(judge.NeverMade(r.neverMade(), r.armed)...)
+		}
 	}
 	return step, verdict, err
 }
@@ -245,6 +273,11 @@ func (r *Runner) do(ctx context.Context, step *record.Step) error {
 	}
 	if err := r.timeline.advance(ctx, 0); err != nil {
 		return err
+	}
+	if step.Call == nil && step.WakesOperator() && r.hasManager() {
+		if err := r.operate(ctx, 0); err != nil {
+			return err
+		}
 	}
 	return errors.Join(r.finish(ctx), r.recordMoments(ctx), r.recordSelected(ctx), r.recordGaps(ctx), r.seeThrough(ctx))
 }

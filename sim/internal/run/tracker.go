@@ -40,7 +40,9 @@ type tracked struct {
 	version string
 	live    *unstructured.Unstructured
 	stale   bool
-	history record.History
+	// hasLived says that it has existed at the end of a step, or been written in one.
+	hasLived bool
+	history  record.History
 	// earlier is the subject's own copy of the stored manifest.
 	earlier *unstructured.Unstructured
 	// record is nil unless this step has touched it.

@@ -24,8 +24,10 @@ var stock []byte
 
 // A Generator is safe for concurrent use.
 type Generator struct {
-	who        subject.Subject
-	strategies []scenario.Strategy
+	// definitions include those of which there is no manifest, as an operator's children may need.
+	definitions []*unstructured.Unstructured
+	who         subject.Subject
+	strategies  []scenario.Strategy
 	// models are the objects that scenarios are about, and awaited those that the subject can wait for.
 	models, awaited []*model
 	validator       *validator
@@ -57,6 +59,11 @@ func New(ctx context.Context, who subject.Subject, strategies []scenario.Strateg
 	if len(manifests) == 0 {
 		if manifests, err = scenario.ParseManifests("stock.yaml", stock); err != nil {
 			return nil, err
+		}
+	}
+	for _, manifest := range manifests {
+		if manifest.Ref().GroupKind() == definitionKind {
+			g.definitions = append(g.definitions, &unstructured.Unstructured{Object: content.Of(manifest.Object.DeepCopy())})
 		}
 	}
 	if g.models, err = modelsOf(manifests); err != nil {

@@ -13,6 +13,15 @@ import (
 // Steps returns the smallest steps that it finds for which fails holds, in at most so many tries.
 // It changes nothing that it is given, and its tries depend on nothing but their answers.
 func Steps(steps []scenario.Step, tries int, fails func([]scenario.Step) bool) []scenario.Step {
+	return by(steps, tries, fails, withoutObjects, withoutSteps, withoutOptions, withoutFields)
+}
+
+// WholeSteps leaves the manifests as they are. An operator given less of its resource may fail for another reason.
+func WholeSteps(steps []scenario.Step, tries int, fails func([]scenario.Step) bool) []scenario.Step {
+	return by(steps, tries, fails, withoutSteps)
+}
+
+func by(steps []scenario.Step, tries int, fails func([]scenario.Step) bool, passes ...func([]scenario.Step) iter.Seq[cut]) []scenario.Step {
 	tried := map[string]bool{}
 	// Each pass is a list of cuts. After one that holds, the pass goes on from the same place in the new list.
 	try := func(pass func([]scenario.Step) iter.Seq[cut]) (shrunk bool) {
@@ -33,7 +42,7 @@ func Steps(steps []scenario.Step, tries int, fails func([]scenario.Step) bool) [
 	}
 	for shrunk := true; shrunk; {
 		shrunk = false
-		for _, pass := range []func([]scenario.Step) iter.Seq[cut]{withoutObjects, withoutSteps, withoutOptions, withoutFields} {
+		for _, pass := range passes {
 			shrunk = try(pass) || shrunk
 		}
 	}

@@ -116,18 +116,28 @@ func initializerOf(cluster Cluster) admission.PluginInitializer {
 	return initializer.New(cluster.Client(), nil, cluster.Informers(), cluster.Authorizer(), feature.DefaultFeatureGate, registry.EffectiveVersion(), nil, mapper{cluster: cluster})
 }
 
+// laterPlugins gives the first release of each plugin that the oldest one lacks.
+var laterPlugins = map[string]backend.Release{nodedeclaredfeatures.PluginName: 35, podgroupprotection.PluginName: 36, podresize.PluginName: 36}
+
+func (p plugin) exists() bool { return laterPlugins[p.name] <= backend.CurrentRelease() }
+
 func (p plugin) isOn(settings backend.Server) bool {
-	return p.byDefault && !settings.Disables(p.name) || slices.Contains(settings.EnableAdmissionPlugins, p.name)
+	return p.exists() && p.byDefault && !settings.Disables(p.name) || slices.Contains(settings.EnableAdmissionPlugins, p.name)
 }
 
 // Plugins names those that are on by default in kube-apiserver, and the others.
 func Plugins() (byDefault, others []string) {
 	for _, each := range plugins {
-		if each.byDefault {
+		switch {
+		case !each.exists():
+		case each.byDefault:
 			byDefault = append(byDefault, each.name)
-		} else {
+		default:
 			others = append(others, each.name)
 		}
+	}
+	if backend.CurrentRelease() == 36 {
+		byDefault = append(byDefault, "PodGroupWorkloadExists", "JobValidation") // Only this release has them, and they act on alpha features alone.
 	}
 	return byDefault, append(others, configured...)
 }

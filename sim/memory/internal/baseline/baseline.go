@@ -2,10 +2,10 @@
 // discovery documents and its bootstrap objects. With them a cluster answers
 // discovery, and starts, without building a handler.
 //
-// The files under data are recorded from the real server by the parity suite,
-// which fails when they no longer agree with it. To record them again:
+// The files under data are recorded from each release's real server by the parity suite,
+// which fails when they no longer agree with it. To record those of one release again:
 //
-//	APPLYSIM_RECORD_BASELINE=1 go test ./sim/memory -ginkgo.focus=baseline
+//	APPLYSIM_KUBERNETES=1.34 APPLYSIM_RECORD_BASELINE=1 go test ./sim/memory -ginkgo.focus=baseline
 package baseline
 
 import (
@@ -23,10 +23,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/applysim/applysim/sim/backend"
 )
 
 //go:embed data
 var data embed.FS
+
+func read(release backend.Release, name string) ([]byte, error) {
+	return data.ReadFile("data/" + release.String() + "/" + name)
+}
 
 const (
 	// Revision is above the resourceVersion of every recorded object.
@@ -39,7 +45,7 @@ const (
 
 // Objects returns, as JSON, a resource's objects in a cluster begun at start with the given service ranges.
 func Objects(resource schema.GroupResource, start time.Time, ranges []netip.Prefix) [][]byte {
-	lines, err := data.ReadFile("data/objects/" + resource.String() + ".jsonl")
+	lines, err := read(backend.CurrentRelease(), "objects/"+resource.String()+".jsonl")
 	if err != nil {
 		return nil // most resources start empty
 	}
@@ -87,8 +93,25 @@ var served atomic.Pointer[[]Version]
 func Serve(versions []Version) { served.Store(&versions) }
 
 // Recorded is Versions under kube-apiserver's default settings.
-var Recorded = sync.OnceValue(func() []Version {
-	lines, err := data.ReadFile("data/discovery.jsonl")
+var Recorded = sync.OnceValue(func() []Version { return recordedFor(backend.CurrentRelease()) })
+
+// Later lists the resources and subresources that the latest release serves, and this process's does not.
+var Later = sync.OnceValue(func() (later []schema.GroupVersionResource) {
+	if backend.CurrentRelease() == backend.Latest {
+		return nil
+	}
+	for _, version := range recordedFor(backend.Latest) {
+		for _, resource := range version.Resources {
+			if !slices.ContainsFunc(Recorded(), func(own Version) bool { return own.GroupVersion == version.GroupVersion && own.Has(resource.Name) }) {
+				later = append(later, version.WithResource(resource.Name))
+			}
+		}
+	}
+	return later
+})
+
+func recordedFor(release backend.Release) []Version {
+	lines, err := read(release, "discovery.jsonl")
 	utilruntime.Must(err)
 	var versions []Version
 	for line := range bytes.Lines(lines) {
@@ -101,7 +124,7 @@ var Recorded = sync.OnceValue(func() []Version {
 		versions = append(versions, Version{schema.GroupVersion{Group: group, Version: version}, list.APIResources})
 	}
 	return versions
-})
+}
 
 // Find returns a built-in group version.
 func Find(wanted schema.GroupVersion) (Version, bool) {

@@ -116,6 +116,11 @@ func groupStorage(group string) (groupInfo, error) {
 		if err != nil {
 			return info, err
 		}
+		for _, resources := range info.VersionedResourcesStorageMap {
+			for _, storage := range resources {
+				amendStorage(storage)
+			}
+		}
 		return info, dropUnserved(group, info)
 	})
 }

@@ -70,7 +70,7 @@ func Handler(resource schema.GroupResource) (http.Handler, error) {
 				return nil, err
 			}
 		}
-		return http.HandlerFunc(container.Dispatch), nil
+		return withoutLaterFields(http.HandlerFunc(container.Dispatch)), nil
 	})
 }
 

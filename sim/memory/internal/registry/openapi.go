@@ -41,7 +41,7 @@ var namer = sync.OnceValue(func() *endpointsopenapi.DefinitionNamer {
 
 var definitions = sync.OnceValue(func() definitionMap {
 	refs := map[string]spec.Ref{} // parsing one is slow, and most recur
-	return generatedopenapi.GetOpenAPIDefinitions(func(name string) spec.Ref {
+	return releaseDefinitions(func(name string) spec.Ref {
 		ref, ok := refs[name]
 		if !ok {
 			ref = spec.MustCreateRef("#/components/schemas/" + common.EscapeJsonPointer(name))
@@ -50,6 +50,30 @@ var definitions = sync.OnceValue(func() definitionMap {
 		return ref
 	})
 })
+
+// releaseDefinitions have the fields of this process's release, described as the latest does.
+func releaseDefinitions(refer common.ReferenceCallback) definitionMap {
+	all := generatedopenapi.GetOpenAPIDefinitions(refer)
+	for name, change := range baseline.SchemaChanges() {
+		definition := all[name]
+		for _, later := range change.Later {
+			delete(definition.Schema.Properties, later)
+		}
+		for _, withdrawn := range change.Withdrawn {
+			definition.Schema.Properties[withdrawn] = spec.Schema{}
+		}
+		for field, values := range change.Enums {
+			property := definition.Schema.Properties[field]
+			property.Enum = values
+			definition.Schema.Properties[field] = property
+		}
+		if change.Required != nil {
+			definition.Schema.Required = *change.Required
+		}
+		all[name] = definition
+	}
+	return all
+}
 
 // copyDefinitions adds to own the named definitions and those they depend on.
 // The builders write to a definition's extensions, so each gets its own.
@@ -75,7 +99,7 @@ func configV3(own definitionMap) *common.OpenAPIV3Config {
 }
 
 func configV2() *common.Config {
-	config := genericserver.DefaultOpenAPIConfig(generatedopenapi.GetOpenAPIDefinitions, namer())
+	config := genericserver.DefaultOpenAPIConfig(releaseDefinitions, namer())
 	config.Info.Title, config.Info.Version = "Kubernetes", EffectiveVersion().EmulationVersion().String()
 	config.SecurityDefinitions = &spec.SecurityDefinitions{"BearerToken": {SecuritySchemeProps: spec.SecuritySchemeProps{
 		Type: "apiKey", Name: "authorization", In: "header", Description: bearerToken,

@@ -21,12 +21,9 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
-// EffectiveVersion is the release of the linked Kubernetes code.
-var EffectiveVersion = sync.OnceValue(compatibility.DefaultBuildEffectiveVersion)
-
-// storageFactory knows each built-in resource's prefix and stored version.
+// storageFactory knows each built-in resource's prefix and stored version. No client sees those, so they are the latest release's.
 var storageFactory = sync.OnceValue(func() *serverstorage.DefaultStorageFactory {
-	config := kubeapiserver.NewStorageFactoryConfigEffectiveVersion(EffectiveVersion())
+	config := kubeapiserver.NewStorageFactoryConfigEffectiveVersion(compatibility.DefaultBuildEffectiveVersion())
 	config.APIResourceConfig = EnabledVersions()
 	built, err := config.Complete(&serveroptions.EtcdOptions{DefaultStorageMediaType: runtime.ContentTypeProtobuf}).New()
 	utilruntime.Must(err)

@@ -85,7 +85,7 @@ func checkGates(gates map[string]bool) error {
 	}
 	trial := feature.DefaultMutableFeatureGate.DeepCopy()
 	if err := trial.SetFromMap(gates); err != nil {
-		return fmt.Errorf("kube-apiserver %s refuses the feature gates: %w", backend.KubernetesVersion, err)
+		return fmt.Errorf("kube-apiserver %s refuses the feature gates: %w", backend.CurrentRelease(), err)
 	}
 	if on := slices.IndexFunc(unmodelledGates, trial.Enabled); on >= 0 {
 		return fmt.Errorf("the feature gate %s is not modelled by applysim's memory backend, and must be false", unmodelledGates[on])

@@ -44,6 +44,7 @@ func enabledBy(runtimeConfig map[string]bool) (*serverstorage.ResourceConfig, er
 	for _, each := range baseline.Recorded() {
 		config.EnableVersions(each.GroupVersion)
 	}
+	config.DisableResources(baseline.Later()...)
 	options := serveroptions.NewAPIEnablementOptions()
 	for key, on := range runtimeConfig {
 		// kube-apiserver takes each of these for the whole core group. One resource of it is "/v1/podtemplates".
@@ -54,10 +55,10 @@ func enabledBy(runtimeConfig map[string]bool) (*serverstorage.ResourceConfig, er
 	}
 	config, err := resourceconfig.MergeAPIResourceConfigs(config, options.RuntimeConfig, known)
 	if err := utilerrors.NewAggregate(append(options.Validate(known), err)); err != nil {
-		return nil, fmt.Errorf("kube-apiserver %s refuses the runtime config: %w", backend.KubernetesVersion, err)
+		return nil, fmt.Errorf("kube-apiserver %s refuses the runtime config: %w", backend.CurrentRelease(), err)
 	}
 	if !config.ResourceEnabled(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}) {
-		return nil, fmt.Errorf("kube-apiserver %s does not start with a runtime config that turns off the core API", backend.KubernetesVersion)
+		return nil, fmt.Errorf("kube-apiserver %s does not start with a runtime config that turns off the core API", backend.CurrentRelease())
 	}
 	return config, nil
 }
@@ -89,7 +90,8 @@ func dropUnserved(group string, info groupInfo) error {
 	for name, resources := range info.VersionedResourcesStorageMap {
 		for resource := range resources {
 			parent, _, _ := strings.Cut(resource, "/")
-			if !EnabledVersions().ResourceEnabled(schema.GroupVersionResource{Group: group, Version: name, Resource: parent}) {
+			version := schema.GroupVersion{Group: group, Version: name}
+			if !EnabledVersions().ResourceEnabled(version.WithResource(parent)) || slices.Contains(baseline.Later(), version.WithResource(resource)) {
 				delete(resources, resource)
 			}
 		}

@@ -40,7 +40,7 @@ func (v *view) indexV3() openapihandler3.OpenAPIV3Discovery {
 	index := openapihandler3.OpenAPIV3Discovery{Paths: map[string]openapihandler3.OpenAPIV3DiscoveryGroupVersion{}}
 	for _, version := range v.versions {
 		path := pathOf(version.GroupVersion)
-		hash := sha256.Sum256([]byte(backend.KubernetesVersion + path + v.custom.Digest(version.GroupVersion)))
+		hash := sha256.Sum256([]byte(backend.CurrentRelease().GitVersion() + path + v.custom.Digest(version.GroupVersion)))
 		index.Paths[path] = openapihandler3.OpenAPIV3DiscoveryGroupVersion{ServerRelativeURL: fmt.Sprintf("/openapi/v3/%s?hash=%X", path, hash)}
 	}
 	return index

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"sync"
 
-	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apiserver/pkg/server/healthz"
 
@@ -14,12 +13,13 @@ import (
 )
 
 func versionInfo() version.Info {
-	release := utilversion.MustParse(backend.KubernetesVersion)
-	major, minor := strconv.Itoa(int(release.Major())), int(release.Minor())
+	const major = "1"
+	release := backend.CurrentRelease()
+	minor := int(release)
 	return version.Info{
 		Major: major, Minor: strconv.Itoa(minor), EmulationMajor: major, EmulationMinor: strconv.Itoa(minor),
 		MinCompatibilityMajor: major, MinCompatibilityMinor: strconv.Itoa(minor - 1),
-		GitVersion: backend.KubernetesVersion, BuildDate: "1970-01-01T00:00:00Z",
+		GitVersion: release.GitVersion(), BuildDate: "1970-01-01T00:00:00Z",
 		GoVersion: runtime.Version(), Compiler: runtime.Compiler, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 	}
 }

@@ -102,6 +102,7 @@
   - {send: "POST $core/secrets?dryRun=All", body: *two, status: 201, lags: true}
 
 - name: mutating policies
+  since: 36
   steps:
   - send: POST $policies/mutatingadmissionpolicies
     body:
@@ -125,7 +126,8 @@
   - {send: GET $core/pods, headers: *visitor, status: 403}
   - {send: GET /apis/apps/v1, headers: *visitor, status: 200}
   - {send: GET /metrics, headers: *visitor, status: 403}
-  - {send: GET $core/pods, headers: {Impersonate-Group: staff}, status: 400}
+  - {send: GET $core/pods, headers: {Impersonate-Group: staff}, has: without impersonating a user}
+  - {send: "GET $core/pods?limit=1", headers: {Impersonate-Group: staff}, status: 400, since: 35}
   - {send: GET $core/pods, headers: {Impersonate-User: "system:serviceaccount:default:robot"}, status: 403}
   - {send: POST $rbac/roles, body: {metadata: {name: reader}, rules: [{apiGroups: ["", rbac.authorization.k8s.io], resources: [pods, roles], verbs: [list, create]}]}, status: 201}
   - {send: POST $rbac/rolebindings, body: {metadata: {name: reader}, roleRef: {kind: Role, name: reader}, subjects: [{kind: User, name: visitor}]}, status: 201}

@@ -26,7 +26,7 @@
   steps:
   - {send: POST /api/v1/nodes, body: {metadata: {name: zoned, labels: {topology.kubernetes.io/zone: west}}, status: {allocatable: {cpu: "2", memory: 1Gi}}}, status: 201}
   # Admission reads nodes through an informer.
-  - {send: "POST $core/pods?dryRun=All", body: {metadata: {name: placed}, spec: {nodeName: zoned, containers: [{name: app, image: nginx}]}}, status: 201, has: west, lags: true}
+  - {send: "POST $core/pods?dryRun=All", body: {metadata: {name: placed}, spec: {nodeName: zoned, containers: [{name: app, image: nginx}]}}, status: 201, has: west, lags: true, since: 35}
   - {send: POST $core/pods, body: {metadata: {name: a, labels: {app: web}}, spec: {containers: [{name: app, image: nginx, resources: {requests: {cpu: 100m}}}]}}, status: 201}
   - {send: POST $core/pods, body: {metadata: {name: b}, spec: *pod}, status: 201}
   - {send: STRATEGIC $core/pods/a/resize, body: {spec: {containers: [{name: app, resources: {requests: {cpu: 200m}}}]}}, status: 200}
@@ -34,7 +34,8 @@
   - {send: POST $core/pods/a/binding, body: {metadata: {name: a}, target: {name: other}}, status: 409}
   - {send: POST $core/bindings, body: {metadata: {name: b}, target: {name: zoned}}, status: 201}
   - {send: "GET $core/pods?fieldSelector=spec.nodeName%3Dzoned", status: 200, has: '"name":"b"'}
-  - {send: STRATEGIC $core/pods/a/resize, body: {spec: {containers: [{name: app, resources: {requests: {cpu: "8"}}}]}}, status: 403}
+  - {send: STRATEGIC $core/pods/a/resize, body: {spec: {containers: [{name: app, resources: {requests: {cpu: "8"}}}]}}, status: 403, since: 36}
+  - {send: "STRATEGIC $core/pods/a/resize?dryRun=All", body: {spec: {containers: [{name: app, resources: {requests: {cpu: "8"}}}]}}, status: 200, until: 35}
   - {send: STRATEGIC $core/pods/a/ephemeralcontainers, body: {spec: {ephemeralContainers: [{name: debug, image: busybox}]}}, status: 200}
   - {send: MERGE $core/pods/a/status, body: {status: {phase: Running, conditions: [{type: Ready, status: "True"}]}}, status: 200}
   - send: POST /apis/policy/v1/namespaces/$ns/poddisruptionbudgets
