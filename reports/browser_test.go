@@ -50,6 +50,9 @@ func findChromium() string {
 			return path
 		}
 	}
+	if os.Getenv("APPLYSIM_REQUIRE_BROWSER") == "1" {
+		Fail("APPLYSIM_REQUIRE_BROWSER=1, but there is no Chromium on PATH")
+	}
 	Skip("no chromium, chromium-browser or google-chrome is on PATH")
 	return ""
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -50,15 +49,10 @@ func readDocument(path string) (document, error) {
 
 // newDocument undoes what a redirection in PowerShell or an editor may have done.
 func newDocument(path string, content []byte) (document, error) {
-	unmarked := encoding.Nop
-	switch {
-	case len(content) < 2:
-	case content[0] != 0 && content[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case content[0] == 0 && content[1] != 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err == nil && bytes.IndexByte(text, 0) >= 0 {
+		err = errors.New("it has zero bytes, as UTF-16 with no byte order mark has; save it as UTF-8")
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), content)
 	if err == nil && bytes.Count(text, []byte("{")) > maxBraces {
 		err = fmt.Errorf("it is over the limit of %d JSON objects", maxBraces)
 	}

@@ -1,8 +1,7 @@
 package reports
 
 import (
-	"bufio"
-	"crypto/rand"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/google/renameio/v2/maybe"
 )
 
 // A fileError says what is wrong with a report or a baseline, or why it cannot be
@@ -49,7 +50,7 @@ func (noFolderError) Unwrap() error { return fs.ErrNotExist }
 // A destination is where a path leads.
 type destination struct {
 	path string
-	// inPlace marks a device, a pipe or an open descriptor, which cannot be replaced.
+	// inPlace marks a device, a pipe, an open descriptor or a step summary, which is added to and not replaced.
 	inPlace bool
 	stream  *os.File
 	// existing is nil if there is no file yet.
@@ -67,6 +68,8 @@ func locate(path string) (destination, error) {
 	}
 	info, err := os.Stat(path)
 	switch {
+	case isStepSummary(path):
+		return destination{path: path, inPlace: true, existing: info}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		folder, name := filepath.Split(path)
 		folder, err = filepath.EvalSymlinks(folder + ".")
@@ -104,7 +107,7 @@ func checkFile(path string) error {
 	if place.inPlace {
 		return nil
 	}
-	file, err := place.createTemporary()
+	file, err := os.CreateTemp(filepath.Dir(place.path), ".applysim-")
 	if err != nil {
 		return cannot("write", path, err)
 	}
@@ -112,48 +115,32 @@ func checkFile(path string) error {
 }
 
 func writeFile(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
 	place, err := locate(path)
+	if err == nil {
+		err = write(&content)
+	}
 	switch {
 	case err != nil:
 	case place.stream != nil:
-		err = buffered(place.stream, write)
+		_, err = content.WriteTo(place.stream)
 	case place.inPlace:
+		if isStepSummary(path) {
+			content.WriteByte('\n') // The next report starts a paragraph.
+		}
 		var file *os.File
-		if file, err = os.OpenFile(place.path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-			err = errors.Join(buffered(file, write), file.Close())
+		if file, err = os.OpenFile(place.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err == nil {
+			_, err = content.WriteTo(file)
+			err = errors.Join(err, file.Close())
 		}
 	default:
-		err = place.replace(write)
+		err = maybe.WriteFile(place.path, content.Bytes(), 0o666)
 	}
 	return cannot("write", path, err)
 }
 
-func (d destination) replace(write func(io.Writer) error) error {
-	file, err := d.createTemporary()
-	if err != nil {
-		return err
-	}
-	if d.existing != nil {
-		err = file.Chmod(d.existing.Mode().Perm())
-	}
-	if err = errors.Join(err, buffered(file, write), file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), d.path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name()) // The first error is the one to report.
-	}
-	return err
-}
-
-// createTemporary is os.CreateTemp, but with the permissions of any other new file.
-func (d destination) createTemporary() (*os.File, error) {
-	return os.OpenFile(filepath.Join(filepath.Dir(d.path), ".applysim-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-}
-
-func buffered(w io.Writer, write func(io.Writer) error) error {
-	buffer := bufio.NewWriter(w)
-	if err := write(buffer); err != nil {
-		return err
-	}
-	return buffer.Flush()
+// isStepSummary says whether a path is GitHub's summary of the step, which other reports may be in already.
+func isStepSummary(path string) bool {
+	summary := os.Getenv("GITHUB_STEP_SUMMARY")
+	return summary != "" && filepath.Clean(path) == filepath.Clean(summary)
 }

@@ -94,7 +94,7 @@ var _ = Describe("reading", func() {
 		Entry("in UTF-8", unicode.UTF8),
 		Entry("after a byte order mark", unicode.UTF8BOM),
 		Entry("in UTF-16", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		Entry("in big-endian UTF-16 with no mark", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		Entry("in big-endian UTF-16 ", unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
 	)
 
 	DescribeTable("refuses a report, at its line", func(content, problem string) {

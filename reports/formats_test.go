@@ -66,12 +66,21 @@ func parsedJUnit(run Run) (report junitReport) {
 }
 
 var _ = Describe("JUnit", func() {
+	It("has no attribute that Jenkins' xUnit schema lacks, and no name twice", func() {
+		Expect(written(JUnit, oneOfEach())).NotTo(MatchRegexp(`<testsuites[^>]* skipped=|<testcase[^>]* (file|line)=`))
+		var text strings.Builder
+		twice := []Note{{Kind: NoteMissing, Object: "Pod/web"}, {Kind: NoteMissing, Object: "Pod/web"}}
+		Expect(WriteUpgrade(&text, JUnit, Upgrade{Warnings: twice})).To(Succeed())
+		Expect(text.String()).To(And(ContainSubstring(`"Pod/web missing"`), ContainSubstring(`"Pod/web missing (2)"`)))
+	})
+
 	It("marks unsupported as skipped, and tells failures from faults", func() {
 		report := parsedJUnit(oneOfEach())
-		Expect(report.junitTotals).To(Equal(junitTotals{Name: "applysim", Tests: 4, Failures: 1, Errors: 1, Skipped: 1, Time: "0.000"}))
+		Expect(report.junitTotals).To(Equal(junitTotals{Name: "applysim", Tests: 4, Failures: 1, Errors: 1, Time: "0.000"}))
+		Expect(report.Suites[0].Skipped).To(Equal(1))
 		cases := report.Suites[0].Cases
-		Expect(cases[0]).To(Equal(junitCase{Name: "a", Class: "builtin.memory.server-side", File: "a.scenario.yaml", Time: "0.012"}))
-		Expect(cases[1].Line).To(Equal(12))
+		Expect(cases[0]).To(Equal(junitCase{Name: "a", Class: "builtin.memory.server-side", Time: "0.012"}))
+		Expect(cases[1].Failure.Text).To(ContainSubstring("b.scenario.yaml:12"))
 		Expect(cases[1].Failure).To(Equal(&junitProblem{
 			Message: "step 2 (apply): scale up: match: Deployment/web .spec.replicas: expected 5, got 2", Text: Explain(resultOf("b", Failed)),
 		}))

@@ -8,6 +8,7 @@ import (
 	"strings"
 )
 
+// A junitReport has only what the schema of Jenkins' xUnit plugin allows, so a file and a line are in the text of a failure.
 type junitReport struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitTotals
@@ -19,20 +20,18 @@ type junitTotals struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 	Time     string `xml:"time,attr"`
 }
 
 type junitSuite struct {
 	junitTotals
-	Cases []junitCase `xml:"testcase"`
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Class   string        `xml:"classname,attr"`
-	File    string        `xml:"file,attr,omitempty"`
-	Line    int           `xml:"line,attr,omitempty"`
 	Time    string        `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
@@ -73,7 +72,16 @@ func writeJUnit(w io.Writer, run Run) error {
 }
 
 func (r *junitReport) add(suite junitSuite) {
-	for _, c := range suite.Cases {
+	seen := map[[2]string]int{}
+	for i, c := range suite.Cases {
+		// GitLab shows only one of the tests that share a name.
+		key := [2]string{c.Class, c.Name}
+		if seen[key]++; seen[key] > 1 {
+			suite.Cases[i].Name = fmt.Sprintf("%s (%d)", c.Name, seen[key])
+		}
+		if c.Failure == nil && c.Error == nil && c.Skipped != nil {
+			suite.Skipped++
+		}
 		for _, totals := range []*junitTotals{&r.junitTotals, &suite.junitTotals} {
 			totals.Tests++
 			switch {
@@ -81,8 +89,6 @@ func (r *junitReport) add(suite junitSuite) {
 				totals.Failures++
 			case c.Error != nil:
 				totals.Errors++
-			case c.Skipped != nil:
-				totals.Skipped++
 			}
 		}
 	}
@@ -93,13 +99,12 @@ func junitCaseOf(result Result) junitCase {
 	c := junitCase{
 		Name:  visible(result.Scenario),
 		Class: visible(joinPresent(".", result.Subject, result.Backend, result.Strategy)),
-		File:  visible(result.File),
 		Time:  junitTime(result.WallSeconds),
 	}
 	if result.TimeoutUnchecked {
 		c.Note = timeoutUnchecked
 	}
-	cause, line := firstCause(result)
+	cause := firstCause(result)
 	problem := &junitProblem{Message: cause, Text: Explain(result)}
 	switch {
 	case result.Status == Passed:
@@ -109,7 +114,7 @@ func junitCaseOf(result Result) junitCase {
 		problem.Message = "known failure: " + cause
 		c.Skipped = problem
 	case result.Status == Failed:
-		c.Failure, c.Line = problem, line
+		c.Failure = problem
 	default:
 		c.Error = problem
 	}
@@ -117,17 +122,17 @@ func junitCaseOf(result Result) junitCase {
 }
 
 // firstCause sums up in one line why a result did not pass.
-func firstCause(result Result) (cause string, line int) {
+func firstCause(result Result) string {
 	if result.Status == Failed {
 		for i, step := range result.Steps {
 			for _, m := range step.Mismatches {
 				return stepTitle(i, step) + visible(fmt.Sprintf(": %s: expected %s, got %s", mismatchTitle(m),
-					excerpt(m.Expected, 0, longestField), excerpt(m.Actual, 0, longestField))), cmp.Or(m.Line, step.Line)
+					excerpt(m.Expected, 0, longestField), excerpt(m.Actual, 0, longestField)))
 			}
 		}
 	}
 	reason, _, _ := strings.Cut(result.Reason, "\n")
-	return visible(cmp.Or(reason, string(result.Status))), 0
+	return visible(cmp.Or(reason, string(result.Status)))
 }
 
 func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }

@@ -94,7 +94,7 @@ func markdownItem(result Result) string {
 }
 
 func markdownKnown(result Result) string {
-	result.Reason, _ = firstCause(result)
+	result.Reason = firstCause(result)
 	return markdownItem(result)
 }
 

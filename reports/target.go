@@ -23,20 +23,29 @@ const (
 	HTML Format = "html"
 )
 
-func (f Format) writer() (func(io.Writer, Run) error, error) {
-	switch f {
-	case JSON:
-		return func(w io.Writer, run Run) error { return encodeJSON(w, run) }, nil
-	case JUnit:
-		return writeJUnit, nil
-	case Markdown:
-		return writeMarkdown, nil
-	case Matrix:
-		return writeMatrix, nil
-	case HTML:
-		return writeHTML, nil
+// Choices lists the formats.
+func (Format) Choices() (names []string) {
+	for _, each := range writers {
+		names = append(names, string(each.Format))
 	}
-	return nil, fmt.Errorf("unknown report format %q; use json, junit, markdown, matrix or html", string(f))
+	return names
+}
+
+var writers = []struct {
+	Format
+	write func(io.Writer, Run) error
+}{
+	{JSON, func(w io.Writer, run Run) error { return encodeJSON(w, run) }},
+	{JUnit, writeJUnit}, {Markdown, writeMarkdown}, {Matrix, writeMatrix}, {HTML, writeHTML},
+}
+
+func (f Format) writer() (func(io.Writer, Run) error, error) {
+	for _, each := range writers {
+		if each.Format == f {
+			return each.write, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown report format %q; use one of %s", string(f), strings.Join(f.Choices(), ", "))
 }
 
 // Write writes a run in a format. The summary is counted again from the results.

@@ -41,6 +41,9 @@ type Terminal struct {
 func NewTerminal(w io.Writer, options TerminalOptions) *Terminal {
 	t := &Terminal{out: w, options: options}
 	file, isFile := w.(*os.File)
+	if wrapper, wraps := w.(interface{ File() *os.File }); wraps {
+		file, isFile = wrapper.File(), true
+	}
 	if !isFile || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
 		return t
 	}

@@ -10,7 +10,7 @@ import (
 func writeUpgradeJUnit(w io.Writer, u Upgrade) error {
 	objects := junitSuite{junitTotals: junitTotals{Name: u.setting(), Time: junitTime(u.WallSeconds)}}
 	for _, change := range u.Changes {
-		c := junitCase{Name: visible(change.Object), Class: "upgrade", File: visible(change.File), Line: change.Line, Time: junitTime(0)}
+		c := junitCase{Name: visible(change.Object), Class: "upgrade", Time: junitTime(0)}
 		if change.Unchecked {
 			c.Skipped = &junitProblem{Message: visible(change.Message)}
 		}

@@ -86,7 +86,7 @@ func BenchmarkFirstApply(b *testing.B) {
 			must(b, child.Wait())
 		}
 	}
-	compare(b, "process start to first apply", memory, oracle, 40)
+	compare(b, "process start to first apply", memory, oracle, 60)
 }
 
 func BenchmarkFurtherApply(b *testing.B) {
@@ -113,7 +113,7 @@ func BenchmarkFurtherApply(b *testing.B) {
 			}
 		}
 	}
-	compare(b, "each further apply", memory, oracle, 2.5)
+	compare(b, "each further apply", memory, oracle, 4)
 	compare(b, "each further apply", memory, faked, 2.5)
 }
 

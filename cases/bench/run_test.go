@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/applysim/applysim/sim/envtest"
@@ -52,16 +53,18 @@ func running(b *testing.B, program, scenario string, copies, replicas int) proce
 
 func BenchmarkSmallScenario(b *testing.B) {
 	envtest.Require(b)
-	compareBackends(b, "a small scenario, whole process", running(b, buildProgram(b), conflict, 1, 2), 5, 30)
+	compareBackends(b, "a small scenario, whole process", running(b, buildProgram(b), conflict, 1, 2), 5, 40)
 }
 
 func BenchmarkCatalogue(b *testing.B) {
 	envtest.Require(b)
-	compareBackends(b, "the catalogue, whole process", process{program: buildProgram(b), folder: b.TempDir(), args: []string{"run"}}, 1, 10)
+	compareBackends(b, "the catalogue, whole process", process{program: buildProgram(b), folder: b.TempDir(), args: []string{"run"}}, 1, 12)
 }
 
 func BenchmarkReplicaGrowth(b *testing.B) {
 	program := buildProgram(b)
+	oneByOne := strings.NewReplacer("readyAfter: 1m", "readyAfter: 1s", "selector:", "strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}\n            selector:").Replace(rollout)
+	compareGrowth(b, "replicas in a rollout with maxSurge 1", running(b, program, oneByOne, 1, 100), running(b, program, oneByOne, 1, 1_000), 12, 12)
 	compareGrowth(b, "replicas in a rollout", running(b, program, rollout, 1, 100), running(b, program, rollout, 1, 1_000), 12, 12)
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/applysim/applysim/reports"
+
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/scenarios"
@@ -13,6 +15,10 @@ import (
 
 // addCompletions tells the shell the values of the flags that several commands share.
 func addCompletions(root *cobra.Command) {
+	var formats []string
+	for _, format := range reports.JSON.Choices() {
+		formats = append(formats, format+"=")
+	}
 	for _, command := range root.Commands() {
 		backends, strategies := []string{"memory", "envtest", "both"}, scenario.Strategy("").Choices()
 		switch command.Name() {
@@ -28,9 +34,10 @@ func addCompletions(root *cobra.Command) {
 			"strategy":      oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
 			"from-strategy": oneOf(cobra.ShellCompDirectiveNoFileComp, strategies...),
 			"kubernetes":    oneOf(cobra.ShellCompDirectiveNoFileComp, backend.Latest.Choices()...),
+			"allow":         oneOf(cobra.ShellCompDirectiveNoFileComp, allowable()...),
 			"profile":       oneOf(cobra.ShellCompDirectiveNoFileComp, scenarios.Profile("").Choices()...),
-			"subject":       oneOf(cobra.ShellCompDirectiveDefault, "builtin", "kubectl", "helm", "helm3"),
-			"report":        oneOf(cobra.ShellCompDirectiveNoSpace, "json=", "junit=", "markdown=", "html="),
+			"subject":       oneOf(cobra.ShellCompDirectiveDefault, subjectNames()...),
+			"report":        oneOf(cobra.ShellCompDirectiveNoSpace, formats...),
 			"name":          fromScenarios(func(each listed) []string { return []string{each.Name + "\t" + oneLine(each.About)} }),
 			"tag":           fromScenarios(func(each listed) []string { return append([]string{each.Level}, each.Tags...) }),
 		} {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,11 +40,20 @@ func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	// With a listener, a closed pipe is an error of the write, and the program lives to clean up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	stdout, stderr := &watchedOutput{file: os.Stdout, end: stop}, &watchedOutput{file: os.Stderr, end: stop}
+
 	run := standInForAPIServer
 	if !standin.IsAPIServer() {
-		run = rootCommand().ExecuteContext
+		root := rootCommand()
+		root.SetIn(interruptible(ctx, os.Stdin))
+		root.SetOut(stdout)
+		root.SetErr(stderr)
+		run = root.ExecuteContext
 	}
 	err := run(ctx)
+	err = cmp.Or(stdout.err(), stderr.err(), err)
 	if err == nil {
 		return 0
 	}

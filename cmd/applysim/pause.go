@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/applysim/applysim/sim/scratch"
+
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/replay"
 	"github.com/applysim/applysim/sim/serve"
@@ -88,12 +90,12 @@ func (p *pauser) serve(seen replay.Inspection) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
-	scratch, err := os.MkdirTemp("", "applysim-pause-")
+	folder, err := scratch.NewFolder("pause")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	kubeconfig := filepath.Join(scratch, "kubeconfig")
+	defer func() { err = errors.Join(err, folder.Remove()) }()
+	kubeconfig := filepath.Join(folder.Path, "kubeconfig")
 	if err := server.WriteKubeconfig(kubeconfig); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -146,7 +147,7 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 		results, summary, fault = updateAll(ctx, p, progress)
 		defer func() { fmt.Fprint(out, summary) }()
 	case f.pause:
-		pauses := newPauser(ctx, command.InOrStdin(), command.ErrOrStderr())
+		pauses := newPauser(ctx, os.Stdin, command.ErrOrStderr())
 		defer pauses.close()
 		ctx, p.options.Inspect = pauses.ctx, pauses.inspect
 		results = replay.RunAll(ctx, p.cases, 1, p.options, progress)

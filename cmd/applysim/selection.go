@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -135,9 +136,13 @@ func takeShard(cases []replay.Case, shard *reports.Shard) ([]replay.Case, error)
 	key := func(c replay.Case) string { return c.Scenario.Name + "\x00" + string(c.Strategy) + "\x00" }
 	sorted := slices.SortedFunc(slices.Values(cases), func(a, b replay.Case) int { return strings.Compare(key(a), key(b)) })
 	digest := sha256.New()
+	contents := json.NewEncoder(digest)
 	var own []replay.Case
 	for i, c := range sorted {
-		digest.Write([]byte(key(c)))
+		// Shards from two commits may have the same names and other contents.
+		if err := errors.Join(contents.Encode(key(c)), contents.Encode(c.Scenario), contents.Encode(c.Scenario.Written())); err != nil {
+			return nil, err
+		}
 		if i%shard.Count == shard.Index-1 {
 			own = append(own, c)
 		}

@@ -8,9 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/applysim/applysim/sim/scratch"
 
 	"github.com/spf13/cobra"
 
@@ -106,13 +109,13 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer finish(server.Close)
-	scratch, err := os.MkdirTemp("", "applysim-serve-")
+	folder, err := scratch.NewFolder("serve")
 	if err != nil {
 		return err
 	}
-	defer finish(func() error { return os.RemoveAll(scratch) })
+	defer finish(folder.Remove)
 
-	kubeconfig, err := filepath.Abs(cmp.Or(f.kubeconfig, filepath.Join(scratch, "kubeconfig")))
+	kubeconfig, err := filepath.Abs(cmp.Or(f.kubeconfig, filepath.Join(folder.Path, "kubeconfig")))
 	if err != nil {
 		return err
 	}
@@ -121,7 +124,7 @@ func (f *serveFlags) serve(command *cobra.Command, args []string) (err error) {
 	}
 	if len(args) > 0 {
 		// kubectl caches discovery by port, and an earlier cluster may have had this one.
-		return runServedCommand(command.Context(), args, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(scratch, "cache"))
+		return runServedCommand(command.Context(), args, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(folder.Path, "cache"))
 	}
 	version, err := backend.VersionOf(command.Context(), cluster.Config())
 	if err != nil {
@@ -170,12 +173,20 @@ func (f *serveFlags) behaviours() (map[controllers.Ref]controllers.PodBehaviour,
 }
 
 func runServedCommand(ctx context.Context, args []string, environment ...string) error {
+	tether, err := scratch.NewTether()
+	if err != nil {
+		return err
+	}
+	defer tether.Release() // What the command leaves running on purpose is its own affair.
 	client := exec.CommandContext(ctx, args[0], args[1:]...)
-	client.Env = append(os.Environ(), environment...)
+	client.Env = slices.Concat(os.Environ(), environment, []string{tether.Mark})
 	client.Stdin, client.Stdout, client.Stderr = os.Stdin, os.Stdout, os.Stderr
 	client.Cancel = func() error { return client.Process.Signal(syscall.SIGTERM) }
 	client.WaitDelay = clientGrace
-	err := client.Run()
+	if err = client.Start(); err == nil {
+		tether.Tie(client)
+		err = client.Wait()
+	}
 	if client.ProcessState == nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,35 +14,45 @@ import (
 	"github.com/applysim/applysim/sim/upgrade"
 )
 
-const subjectUsage = "what to test: builtin, kubectl, helm or helm3 (also with -wait or -atomic), plain (the applier of upgrade), or the path of a subject file"
+type opener func(context.Context) (subject.Subject, error)
+
+func adjusted(open opener, adjust func(subject.Subject) subject.Subject) opener {
+	return func(ctx context.Context) (subject.Subject, error) {
+		opened, err := open(ctx)
+		return adjust(opened), err
+	}
+}
+
+// namedSubjects are what --subject takes in place of a file. The applier of upgrade also takes "=MANAGER".
+var namedSubjects = map[string]opener{
+	"builtin":            func(context.Context) (subject.Subject, error) { return subject.Builtin(), nil },
+	upgrade.PlainSubject: func(context.Context) (subject.Subject, error) { return upgrade.Plain(""), nil },
+	"kubectl":            subject.Kubectl,
+	"helm":               subject.Helm,
+	"helm-wait":          adjusted(subject.Helm, subject.HelmWait),
+	"helm-atomic":        adjusted(subject.Helm, subject.HelmAtomic),
+	"helm3":              subject.Helm3,
+	"helm3-wait":         adjusted(subject.Helm3, subject.HelmWait),
+	"helm3-atomic":       adjusted(subject.Helm3, subject.HelmAtomic),
+}
+
+func subjectNames() []string { return slices.Sorted(maps.Keys(namedSubjects)) }
+
+var subjectUsage = "what to test: " + strings.Join(subjectNames(), ", ") + " (the applier of upgrade), or the path of a subject file"
 
 func isSubjectFile(name string) bool {
-	prefix, _, _ := strings.Cut(name, "=")
-	return prefix != upgrade.PlainSubject && !slices.Contains([]string{"builtin", "kubectl", "helm", "helm-wait", "helm-atomic", "helm3", "helm3-wait", "helm3-atomic"}, name)
+	return namedSubjects[name] == nil && !strings.HasPrefix(name, upgrade.PlainSubject+"=")
 }
 
 func openSubject(ctx context.Context, name string) (subject.Subject, error) {
-	if prefix, manager, _ := strings.Cut(name, "="); prefix == upgrade.PlainSubject {
+	if manager, isPlain := strings.CutPrefix(name, upgrade.PlainSubject+"="); isPlain {
 		return upgrade.Plain(manager), nil
 	}
-	switch name {
-	case "builtin":
-		return subject.Builtin(), nil
-	case "kubectl":
-		return subject.Kubectl(ctx)
-	case "helm":
-		return subject.Helm(ctx)
-	case "helm3":
-		return subject.Helm3(ctx)
-	case "helm-wait", "helm3-wait":
-		helm, err := openSubject(ctx, strings.TrimSuffix(name, "-wait"))
-		return subject.HelmWait(helm), err
-	case "helm-atomic", "helm3-atomic":
-		helm, err := openSubject(ctx, strings.TrimSuffix(name, "-atomic"))
-		return subject.HelmAtomic(helm), err
+	if open := namedSubjects[name]; open != nil {
+		return open(ctx)
 	}
 	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
-		return subject.Subject{}, fmt.Errorf("--subject %q is not builtin, kubectl, helm, helm3 or plain, and there is no such file", name)
+		return subject.Subject{}, fmt.Errorf("--subject %q is not one of %s, and there is no such file", name, strings.Join(subjectNames(), ", "))
 	}
 	return subject.Load(ctx, name)
 }

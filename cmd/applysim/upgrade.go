@@ -219,11 +219,15 @@ func (f *upgradeFlags) read(used *files, oldPath, newPath string, stdin io.Reade
 	return errors.Join(faults[:]...)
 }
 
-func noteKinds(names []string) ([]reports.NoteKind, error) {
-	var known []string
+func allowable() (names []string) {
 	for _, kind := range reports.NoteKinds() {
-		known = append(known, string(kind))
+		names = append(names, string(kind))
 	}
+	return names
+}
+
+func noteKinds(names []string) ([]reports.NoteKind, error) {
+	known := allowable()
 	var kinds []reports.NoteKind
 	for _, name := range names {
 		if !slices.Contains(known, name) {

@@ -16,6 +16,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/applysim/applysim/sim/scratch"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
@@ -41,7 +43,7 @@ func parseReleases(versions []string) (releases []backend.Release, err error) {
 // A spool holds the inputs that can be read only once, so that each version's process can read them.
 type spool struct {
 	stdin  []byte
-	folder string
+	folder *scratch.Folder
 	// renames are pairs: the path of a copy, and that of its pipe.
 	renames []string
 }
@@ -55,13 +57,13 @@ func (s *spool) keep(stdin io.Reader, paths ...*string) (err error) {
 			}
 		} else if info, err := os.Stat(*path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 			content, err := os.ReadFile(*path)
-			if err == nil && s.folder == "" {
-				s.folder, err = os.MkdirTemp("", "applysim-upgrade-")
+			if err == nil && s.folder == nil {
+				s.folder, err = scratch.NewFolder("upgrade")
 			}
 			if err != nil {
 				return err
 			}
-			kept := filepath.Join(s.folder, fmt.Sprint(len(s.renames), ".pipe"))
+			kept := filepath.Join(s.folder.Path, fmt.Sprint(len(s.renames), ".pipe"))
 			if err := os.WriteFile(kept, content, 0o600); err != nil {
 				return err
 			}
@@ -88,7 +90,7 @@ func (f *upgradeFlags) checkSeveral(command *cobra.Command, releases []backend.R
 		}
 	}
 	defer func() {
-		if err = errors.Join(err, os.RemoveAll(inputs.folder)); err != nil {
+		if err = errors.Join(err, inputs.folder.Remove()); err != nil {
 			err = errors.New(inputs.restore(err.Error()))
 		}
 	}()

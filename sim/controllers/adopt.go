@@ -37,22 +37,55 @@ func gather[T metav1.Object](ctx context.Context, s *Set, owner *entry, by *meta
 		return nil, err
 	}
 	matches := func(obj T) bool { return selector.Matches(labels.Set(obj.GetLabels())) && (fits == nil || fits(obj)) }
-	if !deleting(owner.obj) {
-		uid := owner.obj.GetUID()
-		for _, obj := range filter(controlledBy[T](s, owner.obj), func(obj T) bool { return !matches(obj) }) {
-			if err := s.setOwners(ctx, s.entryOf(obj), ownersExcept(obj, uid)); err != nil {
-				return nil, err
-			}
-		}
-		var none T
-		strays := objects[T](s.cache.uncontrolled[resourceOf(none).ref(owner.ref.Namespace, "")])
-		for _, obj := range filter(strays, func(obj T) bool { return !deleting(obj) && matches(obj) }) {
-			if err := s.adopt(ctx, owner, s.entryOf(obj)); err != nil {
-				return nil, err
-			}
+	own, others := sortOut(s, owner, selector.String(), matches)
+	if deleting(owner.obj) {
+		return own, nil
+	}
+	var none T
+	strays := objects[T](s.cache.uncontrolled[resourceOf(none).ref(owner.ref.Namespace, "")])
+	strays = filter(strays, func(obj T) bool { return !deleting(obj) && matches(obj) })
+	if len(others)+len(strays) == 0 {
+		return own, nil
+	}
+	for _, obj := range others {
+		if err := s.setOwners(ctx, s.entryOf(obj), ownersExcept(obj, owner.obj.GetUID())); err != nil {
+			return nil, err
 		}
 	}
-	return slices.DeleteFunc(controlledBy[T](s, owner.obj), func(obj T) bool { return !matches(obj) }), nil
+	for _, obj := range strays {
+		if err := s.adopt(ctx, owner, s.entryOf(obj)); err != nil {
+			return nil, err
+		}
+	}
+	own, _ = sortOut(s, owner, selector.String(), matches)
+	return own, nil
+}
+
+// A membership says that one state of an object is an owner's, under a selector. A rollout asks that of every pod at each step.
+type membership struct {
+	obj      metav1.Object
+	owner    *entry
+	selector string
+}
+
+// sortOut parts the objects that an owner controls into those that match and the others.
+func sortOut[T metav1.Object](s *Set, owner *entry, selector string, matches func(T) bool) (own, others []T) {
+	dependents := s.cache.dependents[owner.obj.GetUID()]
+	own = make([]T, 0, len(dependents))
+	for _, e := range dependents {
+		obj, isOfType := e.obj.(T)
+		switch known := (membership{e.obj, owner, selector}); {
+		case !isOfType:
+		case e.member == known:
+			own = append(own, obj)
+		case obj.GetNamespace() != owner.ref.Namespace || !metav1.IsControlledBy(obj, owner.obj):
+		case matches(obj):
+			own, e.member = append(own, obj), known
+		default:
+			others = append(others, obj)
+		}
+	}
+	return own, others
 }
 
 func (s *Set) adopt(ctx context.Context, owner, stray *entry) error {

@@ -28,6 +28,7 @@ type entry struct {
 	// notBefore keeps a write from being acted on in a replay of the time before it.
 	notBefore time.Time
 
+	member   membership
 	queued   bool
 	alarm    *alarm
 	awaited  map[Ref]bool

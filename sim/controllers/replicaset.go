@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sort"
 
@@ -32,10 +33,14 @@ func (s *Set) syncReplicaSet(ctx context.Context, e *entry, rs *appsv1.ReplicaSe
 		}
 	}
 	templateLabels := labels.SelectorFromValidatedSet(rs.Spec.Template.Labels)
+	fullyLabeled := int32(len(active))
+	if !maps.Equal(rs.Spec.Template.Labels, rs.Spec.Selector.MatchLabels) {
+		fullyLabeled = count(active, func(pod *corev1.Pod) bool { return templateLabels.Matches(labels.Set(pod.Labels)) })
+	}
 	status := appsv1.ReplicaSetStatus{
 		ObservedGeneration:   rs.Generation,
 		Replicas:             int32(len(active)),
-		FullyLabeledReplicas: count(active, func(pod *corev1.Pod) bool { return templateLabels.Matches(labels.Set(pod.Labels)) }),
+		FullyLabeledReplicas: fullyLabeled,
 		ReadyReplicas:        count(active, podutil.IsPodReady),
 		AvailableReplicas:    s.countAvailable(e, active, rs.Spec.MinReadySeconds),
 		TerminatingReplicas:  ptr.To(controller.CountTerminatingPods(all)),
@@ -51,7 +56,7 @@ func (s *Set) syncReplicaSet(ctx context.Context, e *entry, rs *appsv1.ReplicaSe
 
 func (s *Set) resize(ctx context.Context, rs *appsv1.ReplicaSet, active []*corev1.Pod, missing int) error {
 	if missing < 0 {
-		return deleteAll(ctx, s, s.leastValuableFirst(rs, active)[:-missing]...)
+		return deleteAll(ctx, s, s.leastValuable(rs, active, -missing)...)
 	}
 	for range missing {
 		if err := s.createPod(ctx, newPod(rs, &rs.Spec.Template)); err != nil {
@@ -61,9 +66,9 @@ func (s *Set) resize(ctx context.Context, rs *appsv1.ReplicaSet, active []*corev
 	return nil
 }
 
-// leastValuableFirst is upstream's order, which among equals prefers to empty a
+// leastValuable takes some pods in upstream's order, which among equals prefers to empty a
 // node that is crowded with pods of the same Deployment.
-func (s *Set) leastValuableFirst(rs *appsv1.ReplicaSet, active []*corev1.Pod) []*corev1.Pod {
+func (s *Set) leastValuable(rs *appsv1.ReplicaSet, active []*corev1.Pod, wanted int) []*corev1.Pod {
 	crowd := map[string]int{}
 	if owner := metav1.GetControllerOfNoCopy(rs); owner != nil {
 		for _, sibling := range objects[*appsv1.ReplicaSet](s.cache.dependents[owner.UID]) {
@@ -77,8 +82,16 @@ func (s *Set) leastValuableFirst(rs *appsv1.ReplicaSet, active []*corev1.Pod) []
 	for _, pod := range active {
 		ranked.Rank = append(ranked.Rank, crowd[pod.Spec.NodeName])
 	}
-	sort.Sort(ranked)
-	return ranked.Pods
+	if wanted > 1 {
+		sort.Sort(ranked)
+	}
+	// A rollout takes one at a time, for which a sort is too dear.
+	for i := 1; wanted == 1 && i < ranked.Len(); i++ {
+		if ranked.Less(i, 0) {
+			ranked.Swap(i, 0)
+		}
+	}
+	return ranked.Pods[:wanted]
 }
 
 func withReplicaFailure(old []appsv1.ReplicaSetCondition, failure error, creating bool, now metav1.Time) []appsv1.ReplicaSetCondition {

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/applysim/applysim/sim/scratch"
+
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -39,7 +41,7 @@ type server struct {
 	settings      backend.Server
 	callsWebhooks bool
 	egress        egress
-	directory     string
+	folder        *scratch.Folder
 	plane         *envtest.ControlPlane
 	config        *rest.Config
 	http          *http.Client
@@ -75,10 +77,15 @@ func startServer(ctx context.Context, options Options, wanted backend.Options) (
 }
 
 func (s *server) start(ctx context.Context, options Options) (err error) {
-	if s.directory, err = os.MkdirTemp("", "applysim-envtest-"); err != nil {
+	if s.folder, err = scratch.NewFolder("envtest"); err != nil {
 		return err
 	}
-	if err := s.egress.open(s.directory, s.callsWebhooks); err != nil {
+	for _, program := range []*string{&options.Etcd, &options.APIServer} {
+		if *program, err = s.folder.Tethered(*program); err != nil {
+			return err
+		}
+	}
+	if err := s.egress.open(s.folder.Path, s.callsWebhooks); err != nil {
 		return err
 	}
 	etcdLog, apiLog := &processLog{}, &processLog{}
@@ -88,11 +95,11 @@ func (s *server) start(ctx context.Context, options Options) (err error) {
 	const killAfter = time.Millisecond
 	s.plane = &envtest.ControlPlane{
 		Etcd: &envtest.Etcd{
-			Path: options.Etcd, DataDir: filepath.Join(s.directory, "etcd"),
+			Path: options.Etcd, DataDir: filepath.Join(s.folder.Path, "etcd"),
 			StartTimeout: startTimeout, StopTimeout: killAfter, Out: etcdLog, Err: etcdLog,
 		},
 		APIServer: &envtest.APIServer{
-			Path: options.APIServer, CertDir: s.directory,
+			Path: options.APIServer, CertDir: s.folder.Path,
 			StartTimeout: startTimeout, StopTimeout: killAfter, Out: apiLog, Err: apiLog,
 		},
 	}
@@ -169,7 +176,7 @@ func (s *server) stop() error {
 				return stopErr == nil, nil
 			})
 	}
-	if err := errors.Join(stopErr, os.RemoveAll(s.directory)); err != nil {
+	if err := errors.Join(stopErr, s.folder.Remove()); err != nil {
 		return fmt.Errorf("stop envtest: %w", err)
 	}
 	return nil

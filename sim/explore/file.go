@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/google/renameio/v2/maybe"
+
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
 
@@ -53,11 +55,10 @@ func save(folder string, finding Finding) error {
 	if old, err := os.ReadFile(finding.File); err == nil && !bytes.HasPrefix(old, []byte(mark)) {
 		return &scenario.Error{File: finding.File, Cause: "saving a finding would replace this file; move it, or choose another folder"}
 	}
-	draft := filepath.Join(folder, "."+filepath.Base(finding.File))
-	if err := cmp.Or(os.MkdirAll(folder, 0o777), os.WriteFile(draft, finding.Text, 0o666)); err != nil {
-		return fmt.Errorf("cannot save a finding: %w", errors.Join(err, os.RemoveAll(draft)))
+	if err := cmp.Or(os.MkdirAll(folder, 0o777), maybe.WriteFile(finding.File, finding.Text, 0o666)); err != nil {
+		return fmt.Errorf("cannot save a finding: %w", err)
 	}
-	return os.Rename(draft, finding.File)
+	return nil
 }
 
 // render writes a scenario as a person would: keys in the usual order, and on one line what fits on one.

@@ -150,7 +150,7 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 	return played, nil
 }
 
-// seenThrough lets the clock run on at the end, so that no edit that was put off is left undone, which would fail the scenario.
+// seenThrough lets the clock run on at the end, so that no delayed edit is left undone, which would fail the scenario.
 func seenThrough(steps []scenario.Step) []scenario.Step {
 	var due scenario.Duration
 	for _, step := range steps {

@@ -24,7 +24,7 @@ func TestMemory(t *testing.T) {
 var logged = gbytes.NewBuffer()
 
 // unstoppable matches what upstream's filters and webhook plugins log with no hook to stop them.
-var unstoppable = regexp.MustCompile(`.*(invalid timeout specified|Couldn't parse request|[fF]ailed calling webhook|rejected by webhook|match conditions|Unable to authenticate).*\n`)
+var unstoppable = regexp.MustCompile(`.*(invalid timeout specified|Couldn't parse request|[fF]ailed calling webhook|rejected by webhook|match conditions|Unable to authenticate|is not an metav1.Status).*\n`)
 
 // Otherwise, whatever a spec does, the server must keep off its user's stderr.
 var _ = AfterEach(func() {

@@ -62,13 +62,13 @@ func (c *completion) checkExpect(step Step) {
 		}
 	}
 	if expect.Error != nil && (len(expect.Errors) > 0 || expect.Result != nil || step.Edit != nil && step.Edit.After != 0) {
-		c.refuse(at.At("error"), `"error" cannot go with "errors", with "result", or with an edit that is put off`)
+		c.refuse(at.At("error"), `"error" cannot go with "errors", with "result", or with a delayed edit`)
 	}
 	if expect.MayFail && (expect.Error != nil || len(expect.Errors) > 0) {
 		c.refuse(at.At("mayFail"), "a step cannot both have to fail and be free to")
 	}
 	if expect.MayFail && step.Edit != nil && step.Edit.After != 0 {
-		c.refuse(at.At("mayFail"), "an edit that is put off must succeed")
+		c.refuse(at.At("mayFail"), "a delayed edit must succeed")
 	}
 	if bounds := expect.Elapsed; bounds != nil && (bounds.Min == nil || *bounds.Min == 0) && bounds.Max == nil {
 		c.refuse(at.At("elapsed"), `"elapsed" needs a "max", or a "min" above 0s`)
@@ -84,7 +84,7 @@ func (c *completion) checkExpect(step Step) {
 		c.checkError(at.At("error"), step, *expect.Error)
 	}
 	if len(expect.Warnings) == 0 && expect.Warnings != nil && step.Edit != nil && step.Edit.After != 0 {
-		c.refuse(at.At("warnings"), "an edit that is put off gets no reply in its own step")
+		c.refuse(at.At("warnings"), "a delayed edit gets no reply in its own step")
 	}
 	if blank := slices.IndexFunc(expect.Warnings, func(text string) bool { return strings.TrimSpace(text) == "" }); blank >= 0 {
 		c.refuse(at.At("warnings").Index(blank), "every warning holds an empty text")

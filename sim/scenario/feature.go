@@ -29,7 +29,7 @@ const (
 	FeatureAnnotations Feature = "annotations"
 	// FeatureOrdering is applying namespaces and definitions before what needs them.
 	FeatureOrdering Feature = "ordering"
-	// FeatureRetry is trying again after a passing failure.
+	// FeatureRetry is trying again after a transient error.
 	FeatureRetry Feature = "retry"
 	// FeatureAdopt is applying to an object that someone else created.
 	FeatureAdopt Feature = "adopt"

@@ -117,7 +117,7 @@ var _ = DescribeTable("an expectation is refused",
 	Entry(nil, "{outcome: {}}", `unknown key "outcome" in "expect"; did you mean "outcomes"?`),
 	Entry(nil, "{outcomes: {Deployment/web: create}}", `unknown value for "Deployment/web": "create"; did you mean "created"?`),
 	Entry(nil, "{verdict: ready}", `"verdict" cannot be expected of "apply", only of wait`),
-	Entry(nil, "{error: {}, errors: {Deployment/web: {}}}", `"error" cannot go with "errors", with "result", or with an edit that is put off`),
+	Entry(nil, "{error: {}, errors: {Deployment/web: {}}}", `"error" cannot go with "errors", with "result", or with a delayed edit`),
 	Entry(nil, "{error: {}, mayFail: true}", "a step cannot both have to fail and be free to"),
 	Entry(nil, "{error: {conflicts: [{field: .a}]}}", `an item of "conflicts" needs the key "manager"`),
 	Entry(nil, "{elapsed: {min: 0s}}", `"elapsed" needs a "max", or a "min" above 0s`),
@@ -141,7 +141,7 @@ var _ = Describe("what would pass for the wrong reason", func() {
 		Entry(nil, "fault: {object: ConfigMap/spar, kill: true, optional: true}", `no step writes ConfigMap/spar; did you mean "ConfigMap/spare"?`),
 		Entry(nil, "{advance: 1s, expect: {objects: {Deployment/Web: {exists: false}}}}", `no step writes Deployment/Web; did you mean "Deployment/web"?`),
 		Entry(nil, "wait: {objects: [Pod/a], rules: {Job: {ready: self.a}}}", "the rule would judge nothing: this step waits for no Job to be ready"),
-		Entry(nil, "{edit: {delete: Pod/a, after: 1s}, expect: {mayFail: true}}", "an edit that is put off must succeed"),
+		Entry(nil, "{edit: {delete: Pod/a, after: 1s}, expect: {mayFail: true}}", "a delayed edit must succeed"),
 	)
 
 	DescribeTable("is refused in a whole story",

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2/maybe"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -95,19 +97,13 @@ func isOurs(content []byte) bool {
 }
 
 func replaceFile(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".applysim-*") // mode 0600
-	if err != nil {
-		if failure, ok := errors.AsType[*fs.PathError](err); ok {
-			return failure.Err // the temporary name would only confuse
-		}
-		return err
+	// The new file gets the permissions of the one that it replaces.
+	err := os.Chmod(path, 0o600)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = maybe.WriteFile(path, content, 0o600)
 	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err // the temporary name would only confuse
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
+	return err
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/applysim/applysim/sim/scratch"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -42,12 +44,12 @@ type sandbox struct {
 
 // within calls use with a fresh sandbox. With no Config, its kubeconfig names no cluster.
 func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
-	folder, err := os.MkdirTemp("", "applysim-command-")
+	folder, err := scratch.NewFolder("command")
 	if err != nil {
 		return &HarnessError{err}
 	}
-	defer os.RemoveAll(folder)
-	box := sandbox{launcher: l, folder: folder}
+	defer folder.Remove()
+	box := sandbox{launcher: l, folder: folder.Path}
 	var kubeconfig []byte
 	if cluster.Config != nil {
 		server, err := serve.Start(cluster.Config)

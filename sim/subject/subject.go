@@ -130,7 +130,7 @@ type ApplyRequest struct {
 	Owner *unstructured.Unstructured
 }
 
-// A Claim is the subject's word on one object.
+// A Claim is the outcome that the subject reports for one object.
 type Claim struct {
 	Object  scenario.Ref
 	Outcome scenario.Outcome

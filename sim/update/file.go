@@ -2,10 +2,11 @@ package update
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
 
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 	"github.com/applysim/applysim/sim/scenario"
@@ -56,16 +57,7 @@ func (f file) replace(data []byte) error {
 	if f.mode&0o200 == 0 {
 		return &scenario.Error{File: f.path, Cause: "cannot write it: the file is read-only"}
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(f.target), ".applysim-")
-	if err == nil {
-		defer os.Remove(temporary.Name())
-		_, err = temporary.Write(data)
-		err = errors.Join(err, temporary.Chmod(f.mode), temporary.Sync(), temporary.Close())
-	}
-	if err == nil {
-		err = os.Rename(temporary.Name(), f.target)
-	}
-	if err != nil {
+	if err := maybe.WriteFile(f.target, data, f.mode); err != nil {
 		return &scenario.Error{File: f.path, Cause: "cannot write it: " + yamlfile.Unreadable(f.path, err).Cause}
 	}
 	return nil

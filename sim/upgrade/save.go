@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2/maybe"
+
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
@@ -194,13 +196,7 @@ func writeSaved(path, comment string, documents ...any) error {
 		}
 		text = append(text, encoded...)
 	}
-	temporary := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
-	err := os.WriteFile(temporary, text, 0o666)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // The first error is the one to report.
+	if err := maybe.WriteFile(path, text, 0o666); err != nil {
 		return fmt.Errorf("cannot save the check: %w", err)
 	}
 	return nil

@@ -9,9 +9,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/applysim/applysim/sim/scratch"
 )
 
 const (
@@ -26,7 +29,7 @@ const (
 // ErrFlood ends a command that wrote more than MaxOutput.
 var ErrFlood = fmt.Errorf("more than %d MiB of output", MaxOutput>>20)
 
-// A Command is run as it is, through no shell, and with no environment but its own.
+// A Command is run as it is, through no shell, and with no environment but its own and a mark by which its descendants are found.
 type Command struct {
 	Args, Env []string
 	Dir       string
@@ -39,7 +42,7 @@ type Result struct {
 	Stdout, Stderr string
 }
 
-// Run runs a command in a process group of its own, and ends the whole group.
+// Run runs a command in a process group of its own, and ends the whole group and what has left it.
 // The error is ErrFlood, the cause of ctx, or why the command did not start.
 func Run(ctx context.Context, command Command) (Result, error) {
 	ctx, end := context.WithCancelCause(ctx)
@@ -53,18 +56,26 @@ func Run(ctx context.Context, command Command) (Result, error) {
 		stdout.finish()
 		return Result{}, err
 	}
+	tether, err := scratch.NewTether()
+	if err != nil {
+		stdout.finish()
+		stderr.finish()
+		return Result{}, err
+	}
 	child := exec.CommandContext(ctx, command.Args[0], command.Args[1:]...)
-	child.Env, child.Dir = append([]string{}, command.Env...), command.Dir
+	child.Env, child.Dir = append(slices.Clone(command.Env), tether.Mark), command.Dir
 	child.Stdout, child.Stderr = stdout.writer, stderr.writer
 	child.Cancel = func() error { return endGroup(child.Process) }
 	startsGroup(child)
 
 	if err = child.Start(); err == nil {
+		tether.Tie(child)
 		forget := observe(ctx, child.Process.Pid)
 		_ = child.Wait() // The state tells more.
 		forget()
 		_ = endGroup(child.Process) // Usually nothing is left to end.
 	}
+	tether.Cut()
 	result := Result{child.ProcessState, stdout.finish(), stderr.finish()}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/applysim/applysim/fieldmanager"
 	"github.com/applysim/applysim/reports"
+	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/internal/content"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/internal/record"
@@ -89,6 +90,9 @@ func ViewOf(made *record.Step, reported reports.Step, objects map[object.ID]reco
 		// Validation walks maps, so one server lists the same causes in any order.
 		words := strings.FieldsFunc(allocatedPattern.ReplaceAllString(values.text(refusal.Message), "(allocated)"), func(r rune) bool { return strings.ContainsRune(" \n,[]", r) })
 		slices.Sort(words)
+		if backend.CurrentRelease() != backend.Latest && len(refusal.Fields) > 0 {
+			words = nil // An older server words the same refusal in its own way, and prints its own Go types in it.
+		}
 		seen.facts["error of "+cmp.Or(refusal.Object, "the step")] = fact{
 			fmt.Sprint(refusal.Class, refusal.Fields, refusal.Conflicts, words), fmt.Sprintf("%s %s: %s", refusal.Class, refusal.Fields, refusal.Message),
 		}

@@ -55,7 +55,6 @@ var _ = Describe("a file as people save it", func() {
 		Entry("CR", strings.ReplaceAll(clean, "\n", "\r"), 2),
 		Entry("UTF-16 from PowerShell", utf16(crlf(clean), unicode.LittleEndian, unicode.UseBOM), 2),
 		Entry("UTF-16, big-endian", utf16(clean, unicode.BigEndian, unicode.UseBOM), 2),
-		Entry("UTF-16 with no mark", utf16(clean, unicode.LittleEndian, unicode.IgnoreBOM), 2),
 		Entry("no final newline", strings.TrimSuffix(clean, "\n"), 2),
 		Entry("empty documents", "---\n---\n"+clean+"---\n\n---\n", 4),
 		Entry("comment-only documents", "# a\n---\n# b\n---\n"+clean+"---\n# c", 6),

@@ -31,7 +31,7 @@ func Rewrite(file string, data []byte, changes []Change, order []string) ([]byte
 		return nil, err
 	}
 	text := string(decoded)
-	write := pen{order, cmp.Or(firstNewline.FindString(text), "\n"), json.Valid([]byte(strings.TrimPrefix(text, "\uFEFF")))}
+	write := pen{order, cmp.Or(firstNewline.FindString(text), "\n"), json.Valid(decoded)}
 	var untouched any
 	// Each round makes one splice for each change, so that no two overlap, and reads the result again.
 	for round := range len(text) + len(write.flow(contentsOf(changes))) + 1 {

@@ -30,7 +30,7 @@ var _ = Describe("rewriting", func() {
 				func(text string) string { return "\n" + text },
 				func(text string) string { return "\uFEFF" + strings.TrimSuffix(text, "\n") },
 				func(text string) string { return utf16(crlf(text), unicode.LittleEndian, unicode.UseBOM) },
-				func(text string) string { return utf16(text, unicode.BigEndian, unicode.IgnoreBOM) },
+				func(text string) string { return utf16(text, unicode.BigEndian, unicode.UseBOM) },
 			} {
 				Expect(rewrite(saved(before), want)).To(Equal(saved(after)))
 			}

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"unicode/utf8"
 
+	"golang.org/x/text/transform"
+
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
@@ -60,6 +62,9 @@ func Text(file string, data []byte) ([]byte, error) {
 	number := 0
 	for line := range bytes.Lines(data) {
 		number++
+		if bytes.IndexByte(line, 0) >= 0 {
+			return nil, &Error{file, number, "this line has a zero byte, as UTF-16 with no byte order mark has; save the file as UTF-8"}
+		}
 		if !utf8.Valid(line) {
 			return nil, &Error{file, number, "this line is not UTF-8; save the file as UTF-8"}
 		}
@@ -71,36 +76,26 @@ func Text(file string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// asUTF8 keeps the byte order mark, so that the encoding it returns gives the same bytes back.
+// savedAs are the encodings that a file may have, for it to be written again in its own.
+var savedAs = []encoding.Encoding{
+	encoding.Nop, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+}
+
+// asUTF8 also returns the encoding that gives the same bytes back.
 func asUTF8(file string, data []byte) ([]byte, encoding.Encoding, error) {
 	if len(data) > MaxBytes {
 		return nil, nil, tooLarge(file)
 	}
-	order, wide := utf16Order(data)
-	if !wide {
-		return data, encoding.Nop, nil
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	// The decoder hides what it cannot read behind U+FFFD, which no encoding turns back.
+	for _, each := range savedAs {
+		if again, _ := each.NewEncoder().Bytes(decoded); err == nil && bytes.Equal(again, data) {
+			return decoded, each, nil
+		}
 	}
-	utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
-	decoded, err := utf16.NewDecoder().Bytes(data)
-	// The decoder hides what it cannot read behind U+FFFD.
-	if again, _ := utf16.NewEncoder().Bytes(decoded); err != nil || !bytes.Equal(again, data) {
-		return nil, nil, &Error{File: file, Cause: "the file starts as UTF-16 but does not go on so; save it as UTF-8"}
-	}
-	return decoded, utf16, nil
+	return nil, nil, &Error{File: file, Cause: "the file is not in the encoding that its byte order mark names; save it as UTF-8"}
 }
 
 func forbiddenInYAML(r rune) bool {
 	return r < ' ' && r != '\t' && r != '\n' || r >= 0x7F && r < 0xA0 && r != 0x85 || r == 0xFFFE || r == 0xFFFF
-}
-
-func utf16Order(data []byte) (order unicode.Endianness, wide bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return order, false
 }

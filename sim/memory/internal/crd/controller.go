@@ -207,6 +207,9 @@ func (c *Controller) publish() error {
 		if now == nil || now.UID != old.source.UID || now != old.source && !equality.Semantic.DeepEqual(now.Spec, old.source.Spec) {
 			c.db.EndWatches(registry.GroupedPrefix(schema.ParseGroupResource(name)))
 		}
+		if now == nil {
+			c.db.Retire(registry.GroupedPrefix(schema.ParseGroupResource(name)))
+		}
 	}
 	return nil
 }

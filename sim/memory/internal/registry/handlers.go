@@ -7,14 +7,12 @@ import (
 	"time"
 
 	"github.com/emicklei/go-restful/v3"
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/endpoints"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/kubernetes/pkg/api/legacyscheme"
-	"k8s.io/kubernetes/pkg/capabilities"
 
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
 )
@@ -25,15 +23,6 @@ const (
 	RequestTimeout  = time.Minute
 	MinWatchTimeout = 30 * time.Minute
 )
-
-// Upstream keeps these settings in package variables. They are set before any
-// goroutine can read them, and a program's own copy limit is left alone.
-func init() {
-	capabilities.Setup(true, 0) // --allow-privileged
-	if jsonpatch.AccumulatedCopySizeLimit == 0 {
-		jsonpatch.AccumulatedCopySizeLimit = MaxRequestBytes
-	}
-}
 
 // equivalents tells admission which resources are views of the same objects.
 // Events span two groups, either of which may be built first.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apiserver/pkg/features"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/featuregate"
@@ -49,9 +50,10 @@ func Adopt(settings backend.Server) error {
 }
 
 func (p processWide) apply() error {
-	if p.forbidPrivileged {
-		capabilities.ResetForTest() // Nothing else undoes the default that this package has set.
-		capabilities.Setup(false, 0)
+	capabilities.ResetForTest() // Nothing else undoes an earlier use of the default.
+	capabilities.Setup(!p.forbidPrivileged, 0)
+	if jsonpatch.AccumulatedCopySizeLimit == 0 {
+		jsonpatch.AccumulatedCopySizeLimit = MaxRequestBytes // A program's own limit is left alone.
 	}
 	if len(p.featureGates)+len(p.runtimeConfig) == 0 {
 		return nil

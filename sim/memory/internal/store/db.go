@@ -77,6 +77,16 @@ func (db *DB) EndWatches(prefix string) {
 	}
 }
 
+// Retire gives back the history of a resource that is no longer served, once its watches have ended.
+func (db *DB) Retire(prefix string) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if t := db.tables[prefix]; t != nil {
+		t.retired = true
+		t.forgetIfRetired()
+	}
+}
+
 // Touched reports whether anything has read or written under a resource prefix.
 func (db *DB) Touched(prefix string) bool {
 	db.mu.Lock()

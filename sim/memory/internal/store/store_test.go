@@ -52,6 +52,20 @@ var _ = Describe("history", func() {
 	expired := HaveField("Object", HaveField("Reason", metav1.StatusReasonExpired))
 	const patience = "30s"
 
+	It("is given back once its resource is retired and the last watch has had it", func() {
+		events := watchFrom("/pods/", create("first", 0))
+		churn(2, 1000)
+		pods.db.EndWatches("/pods")
+		pods.db.Retire("/pods")
+		Eventually(events, patience).Should(Receive(HaveField("Type", watch.Added)))
+		Eventually(events, patience).Should(Receive(HaveField("Type", watch.Deleted)))
+		Eventually(func() []change {
+			pods.db.mu.Lock()
+			defer pods.db.mu.Unlock()
+			return pods.db.tables["/pods"].history
+		}, patience).Should(BeEmpty())
+	})
+
 	DescribeTable("is bounded, and says so to a client that is further behind", func(changes, padding int) {
 		old := create("first", 0)
 		churn(changes, padding)

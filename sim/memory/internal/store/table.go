@@ -45,6 +45,7 @@ type table struct {
 	history   []change
 	retained  int
 	compacted uint64 // changes up to this revision are forgotten
+	retired   bool   // until the next write
 	cursors   map[*cursor]struct{}
 	expiries  map[string]*time.Timer
 }
@@ -64,7 +65,7 @@ func newTable(db *DB, seeds []*record) *table {
 
 // remember and the other methods that do not lock need db.mu held.
 func (t *table) remember(c change) {
-	t.history = append(t.history, c)
+	t.history, t.retired = append(t.history, c), false
 	t.retained += c.retained()
 	for len(t.history) > historyChanges || t.retained > historyBytes {
 		t.forgetOldest()
@@ -91,6 +92,12 @@ func (t *table) forgetOldest() {
 	t.retained -= t.history[0].retained()
 	t.history[0] = change{}
 	t.history = t.history[1:]
+}
+
+func (t *table) forgetIfRetired() {
+	if last := len(t.history) - 1; t.retired && len(t.cursors) == 0 && last >= 0 {
+		t.compacted, t.history, t.retained = t.history[last].revision, nil, 0
+	}
 }
 
 func (t *table) changesAfter(revision uint64) []change {

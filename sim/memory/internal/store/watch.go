@@ -106,6 +106,7 @@ func (w *watcher) unregister() {
 	w.table.db.mu.Lock()
 	defer w.table.db.mu.Unlock()
 	delete(w.table.cursors, w.cursor)
+	w.table.forgetIfRetired()
 }
 
 func (w *watcher) sendInitial(ctx context.Context, records []*record, revision uint64) error {

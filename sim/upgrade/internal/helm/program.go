@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/applysim/applysim/sim/scratch"
+
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/envtest"
@@ -60,11 +62,12 @@ func (e *Error) Error() string { return e.Message }
 
 // run gives Helm a private folder, and a kubeconfig that knows only the given cluster. Both functions get the folder.
 func (p Program) run(ctx context.Context, config *rest.Config, arguments func(folder string) ([]string, error), after func(folder string) error) (string, error) {
-	folder, err := os.MkdirTemp("", "applysim-helm-")
+	private, err := scratch.NewFolder("helm")
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(folder)
+	defer private.Remove()
+	folder := private.Path
 	env := environment(folder)
 	if config != nil {
 		config = rest.CopyConfig(config)
