@@ -45,7 +45,7 @@ func (f Format) writer() (func(io.Writer, Run) error, error) {
 			return each.write, nil
 		}
 	}
-	return nil, fmt.Errorf("unknown report format %q; use one of %s", string(f), strings.Join(f.Choices(), ", "))
+	return nil, fmt.Errorf("unknown report format %q; use %s", string(f), strings.Join(f.Choices(), ", "))
 }
 
 // Write writes a run in a format. The summary is counted again from the results.

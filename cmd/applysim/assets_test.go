@@ -195,7 +195,7 @@ var _ = Describe("applysim assets", Ordered, ContinueOnFailure, func() {
 	It("prints the same folder again, and mends it", func() {
 		Expect(os.Remove(filepath.Join(folder, "etcd"))).To(Succeed())
 		Expect(standIns(cache)).To(Equal(folder))
-		Expect(filepath.Glob(filepath.Join(folder, "*"))).To(ConsistOf(HaveSuffix("etcd"), HaveSuffix("kube-apiserver")))
+		Expect(filepath.Glob(filepath.Join(folder, "*"))).To(ConsistOf(HaveSuffix("etcd"), HaveSuffix("kube-apiserver"), HaveSuffix("options.json")))
 	})
 
 	It("knows a suite's users and honours its flags, as the real binaries do", func(ctx SpecContext) {

@@ -126,6 +126,6 @@ var _ = Describe("however a run ends", func() {
 		Expect(finish(prepared("run", ".", "--shard", "1/2", "--report", "json=1.json")).Status).To(BeZero())
 		save("one.scenario.yaml", strings.Replace(story, "metadata: {name: a}", "metadata: {name: a}, data: {b: c}", 1))
 		Expect(finish(prepared("run", ".", "--shard", "2/2", "--report", "json=2.json")).Status).To(BeZero())
-		Expect(finish(prepared("report", "1.json", "2.json"))).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("suite"))))
+		Expect(finish(prepared("report", "1.json", "2.json"))).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("their scenarios or their counts differ"))))
 	})
 })

@@ -36,7 +36,7 @@ func failCheck(check string, actual OmegaMatcher) OmegaMatcher {
 var _ = Describe("run --subject", func() {
 	It("refuses what is neither a known name nor a file", func() {
 		Expect(applysim("run", "--subject", "kubeclt")).To(Equal(finished{
-			Status: 2, Stderr: "--subject \"kubeclt\" is not builtin, kubectl, helm, helm3 or plain, and there is no such file\n",
+			Status: 2, Stderr: "--subject \"kubeclt\" is not one of builtin, helm, helm-atomic, helm-wait, helm3, helm3-atomic, helm3-wait, kubectl, plain, and there is no such file\n",
 		}))
 	})
 

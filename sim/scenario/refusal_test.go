@@ -101,7 +101,7 @@ var _ = DescribeTable("a step is refused", refusesStep,
 	Entry(nil, "merge: {desired: {apiVersion: v1}, live: {}}", "the manifest has no kind"),
 	Entry(nil, "merge: {desired: "+configMap+", live: {}, crd: "+configMap+"}", `"crd" must be a CustomResourceDefinition of apiextensions.k8s.io/v1`),
 
-	Entry(nil, "fault: {verb: get}", "a fault needs one of status, delay, loseReply, dropWatch, before or kill"),
+	Entry(nil, "fault: {verb: get}", "a fault needs one of status, delay, loseReply, dropWatch, before, kill or cache"),
 	Entry(nil, "fault: {status: 500, kill: true}", "a fault takes only one of kill and status"),
 	Entry(nil, "fault: {status: 200}", "200 is not an HTTP error such as 409, 429 or 500"),
 	Entry(nil, "fault: {status: 409, retryAfter: 1s}", `"retryAfter" goes with a status of 429 or 5xx`),

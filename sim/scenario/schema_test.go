@@ -78,7 +78,7 @@ var _ = Describe("the JSON Schema", func() {
 
 	It("has no key that the fixture of version 1 leaves out", func() {
 		used := map[string]bool{}
-		for _, file := range []string{everyKey, "testdata/checks.scenario.yaml"} {
+		for _, file := range []string{everyKey, "testdata/checks.scenario.yaml", "testdata/operator.scenario.yaml"} {
 			eachUse(root, document(file), func(_ map[string]any, key string, property spec.Schema) { used[key+property.Description] = true })
 		}
 		eachKey(root, func(key string, property spec.Schema) { Expect(used[key+property.Description]).To(BeTrue(), key) })

@@ -81,7 +81,7 @@ var _ = Describe("a command", func() {
 		Expect(told()).NotTo(ContainSubstring("ambient"))
 		Expect(told()).To(And(ContainSubstring("COLOUR=never"), ContainSubstring("server: https://127.0.0.1:"), ContainSubstring("not a key: x")))
 		home, _, _ := strings.Cut(told(), "\n")
-		Expect(home).To(ContainSubstring("applysim-command-"))
+		Expect(home).To(ContainSubstring("applysim.command-"))
 		Expect(home).NotTo(BeADirectory())
 	})
 

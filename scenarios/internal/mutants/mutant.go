@@ -93,10 +93,10 @@ func (g *generator) alter() mutant {
 	})
 }
 
-// add passes over the fields that the schema requires, which no valid manifest lacks.
+// add passes over what no valid manifest lacks: the fields that the schema requires, and the metadata that holds its name.
 func (g *generator) add() mutant {
 	at := g.site()
-	for at.field.Required {
+	for at.field.Required || slices.ContainsFunc(g.kinds, func(kind apischema.Kind) bool { return kind.Type.Field("metadata") == at.field }) {
 		at = g.site()
 	}
 	known := slices.DeleteFunc(g.valuesOf(at.field), tree.IsZero)

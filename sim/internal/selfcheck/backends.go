@@ -90,7 +90,7 @@ func ViewOf(made *record.Step, reported reports.Step, objects map[object.ID]reco
 		// Validation walks maps, so one server lists the same causes in any order.
 		words := strings.FieldsFunc(allocatedPattern.ReplaceAllString(values.text(refusal.Message), "(allocated)"), func(r rune) bool { return strings.ContainsRune(" \n,[]", r) })
 		slices.Sort(words)
-		if backend.CurrentRelease() != backend.Latest && len(refusal.Fields) > 0 {
+		if backend.CurrentRelease() != backend.Latest && refusal.Class != string(scenario.ClassOther) {
 			words = nil // An older server words the same refusal in its own way, and prints its own Go types in it.
 		}
 		seen.facts["error of "+cmp.Or(refusal.Object, "the step")] = fact{

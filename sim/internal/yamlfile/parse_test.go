@@ -119,8 +119,9 @@ var _ = DescribeTable("a file is refused with its line and cause",
 	Entry("a bare path in a flow list", "a: 1\nabsent: [.spec.ports[port=80]]\n", "2: a path with [brackets] must be quoted inside [...] or {...}"),
 	Entry("Latin-1", "a: 1\nb: caf\xe9\n", "2: this line is not UTF-8; save the file as UTF-8"),
 	Entry("a colour code", "a: 1\nb: \x1b[31m\n", "2: YAML does not allow the control character U+001B"),
-	Entry("half a UTF-16 character", "\xff\xfea\x00:", " the file starts as UTF-16 but does not go on so; save it as UTF-8"),
-	Entry("half a UTF-16 pair", "\xff\xfea\x00\x00\xd8a\x00", " the file starts as UTF-16 but does not go on so; save it as UTF-8"),
+	Entry("UTF-16 with no mark", "a\x00:\x00", "1: this line has a zero byte, as UTF-16 with no byte order mark has; save the file as UTF-8"),
+	Entry("half a UTF-16 character", "\xff\xfea\x00:", " the file is not in the encoding that its byte order mark names; save it as UTF-8"),
+	Entry("half a UTF-16 pair", "\xff\xfea\x00\x00\xd8a\x00", " the file is not in the encoding that its byte order mark names; save it as UTF-8"),
 )
 
 type endless struct{}
