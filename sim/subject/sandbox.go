@@ -48,7 +48,7 @@ func (l launcher) within(cluster Cluster, use func(sandbox) error) error {
 	if err != nil {
 		return &HarnessError{err}
 	}
-	defer folder.Remove()
+	defer func() { _ = folder.Remove() }() // A later run sweeps what is left.
 	box := sandbox{launcher: l, folder: folder.Path}
 	var kubeconfig []byte
 	if cluster.Config != nil {

@@ -174,7 +174,7 @@ func (b *bubble) build() (manager.Manager, error) {
 	options.Logger, options.Controller.Logger, options.WebhookServer = logr.New(&sink{trace: b.Trace}), logr.Logger{}, hooks
 	options.LeaderElection, options.GracefulShutdownTimeout, options.Controller.SkipNameValidation = false, new(time.Duration(0)), new(true)
 	options.Metrics.BindAddress, options.HealthProbeBindAddress, options.PprofBindAddress = "0", "", ""
-	options.Cache.HTTPClient = &http.Client{Transport: b.transport.forCache()}
+	options.Cache.HTTPClient = &http.Client{Transport: b.forCache()}
 	// The default handler sleeps by a process-wide time, which is not this bubble's.
 	options.Cache.DefaultWatchErrorHandler = func(context.Context, *toolscache.Reflector, error) {}
 	newCache := options.NewCache

@@ -39,7 +39,7 @@ func newOutlet(serve func(Request) (*http.Response, error)) *outlet {
 	o := &outlet{turn: make(chan struct{}, 1), requests: make(chan Request), replies: make(chan reply)}
 	go func() {
 		for request := range o.requests {
-			response, err := serve(request) //nolint:bodyclose // It is read whole, below.
+			response, err := serve(request)
 			if err == nil {
 				var body []byte
 				body, err = io.ReadAll(response.Body)

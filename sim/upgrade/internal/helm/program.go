@@ -66,7 +66,7 @@ func (p Program) run(ctx context.Context, config *rest.Config, arguments func(fo
 	if err != nil {
 		return "", err
 	}
-	defer private.Remove()
+	defer func() { _ = private.Remove() }() // A later run sweeps what is left.
 	folder := private.Path
 	env := environment(folder)
 	if config != nil {
