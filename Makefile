@@ -50,7 +50,7 @@ STRATEGY ?= server-side
 GENERATED ?= 40
 older-release: build
 	bin/applysim setup --kubernetes $(KUBERNETES)
-	APPLYSIM_KUBERNETES=$(KUBERNETES) APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./sim/memory -ginkgo.v -ginkgo.focus='beside the real server|recorded baseline|admission plugins'
+	APPLYSIM_KUBERNETES=$(KUBERNETES) APPLYSIM_REQUIRE_ENVTEST=1 $(GO) test $(TEST_FLAGS) ./sim/memory -v -ginkgo.focus='beside the real server|recorded baseline|admission plugins'
 	bin/applysim run --kubernetes $(KUBERNETES) --backend both --strategy $(STRATEGY)
 	bin/applysim explore --kubernetes $(KUBERNETES) --backend both --count $(GENERATED) --save bin/findings
 

@@ -88,6 +88,8 @@ func withoutProse(document string) string {
 	return asJSON(content)
 }
 
+var inEveryVersion = regexp.MustCompile(`"kind":"(DeleteOptions|WatchEvent)"`)
+
 func dropProse(content any) {
 	switch content := content.(type) {
 	case []any:
@@ -98,15 +100,20 @@ func dropProse(content any) {
 		if _, isText := content["description"].(string); isText && content["kind"] == nil {
 			delete(content, "description")
 		}
+		if parameters, isList := content["parameters"].([]any); isList && backend.CurrentRelease() < 36 {
+			content["parameters"] = slices.DeleteFunc(parameters, func(each any) bool {
+				parameter, _ := each.(object)
+				return parameter["name"] == "shardSelector" || strings.Contains(fmt.Sprint(parameter["$ref"]), "shardSelector")
+			})
+		}
 		if only, _ := content["allOf"].([]any); len(only) == 1 {
 			maps.Copy(content, only[0].(object))
 			delete(content, "allOf")
 		}
 		maps.DeleteFunc(content, func(name string, value any) bool {
-			kinds, _ := value.([]any)
 			return name == "default" && slices.Contains([]string{`""`, "{}", "0", "false"}, asJSON(value)) ||
 				name == "x-kubernetes-list-type" && content["type"] != "array" ||
-				name == "x-kubernetes-group-version-kind" && len(kinds) > 1 || // DeleteOptions is in every linked version.
+				name == "x-kubernetes-group-version-kind" && inEveryVersion.MatchString(asJSON(value)) ||
 				name == "devices" && value == nil ||
 				name == "nodeAllocatableResourceClaimStatuses" // It is alpha, and 1.37 made it a keyed list.
 		})
