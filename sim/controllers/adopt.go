@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,55 +38,53 @@ func gather[T metav1.Object](ctx context.Context, s *Set, owner *entry, by *meta
 		return nil, err
 	}
 	matches := func(obj T) bool { return selector.Matches(labels.Set(obj.GetLabels())) && (fits == nil || fits(obj)) }
-	own, others := sortOut(s, owner, selector.String(), matches)
-	if deleting(owner.obj) {
-		return own, nil
+	controlled := controlledBy[T](s, owner.obj)
+	others := filter(controlled, func(obj T) bool { return !matches(obj) })
+	var strays []T
+	if !deleting(owner.obj) {
+		strays = straysFor(s, owner, matches)
+		if err := reassign(ctx, s, owner, others, strays); err != nil {
+			return nil, err
+		}
 	}
+	if len(others)+len(strays) == 0 {
+		return controlled, nil
+	}
+	return filter(controlledBy[T](s, owner.obj), matches), nil
+}
+
+// gatherPods is gather for an owner that needs only the index. It reads no pod unless one has to change hands.
+func (s *Set) gatherPods(ctx context.Context, owner *entry, by *metav1.LabelSelector) (*podIndex, error) {
+	selector, err := metav1.LabelSelectorAsSelector(by)
+	if err != nil {
+		return nil, err
+	}
+	strays := straysFor(s, owner, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) })
+	if known := s.cache.podsOf(owner.obj); len(strays) == 0 && known.allMatch(selector) {
+		return known, nil
+	}
+	own, err := gather[*corev1.Pod](ctx, s, owner, by, nil)
+	return indexOfPods(own), err
+}
+
+func straysFor[T metav1.Object](s *Set, owner *entry, matches func(T) bool) []T {
 	var none T
 	strays := objects[T](s.cache.uncontrolled[resourceOf(none).ref(owner.ref.Namespace, "")])
-	strays = filter(strays, func(obj T) bool { return !deleting(obj) && matches(obj) })
-	if len(others)+len(strays) == 0 {
-		return own, nil
-	}
-	for _, obj := range others {
+	return filter(strays, func(obj T) bool { return !deleting(obj) && matches(obj) })
+}
+
+func reassign[T metav1.Object](ctx context.Context, s *Set, owner *entry, released, adopted []T) error {
+	for _, obj := range released {
 		if err := s.setOwners(ctx, s.entryOf(obj), ownersExcept(obj, owner.obj.GetUID())); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for _, obj := range strays {
+	for _, obj := range adopted {
 		if err := s.adopt(ctx, owner, s.entryOf(obj)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	own, _ = sortOut(s, owner, selector.String(), matches)
-	return own, nil
-}
-
-// A membership says that one state of an object is an owner's, under a selector. A rollout asks that of every pod at each step.
-type membership struct {
-	obj      metav1.Object
-	owner    *entry
-	selector string
-}
-
-// sortOut parts the objects that an owner controls into those that match and the others.
-func sortOut[T metav1.Object](s *Set, owner *entry, selector string, matches func(T) bool) (own, others []T) {
-	dependents := s.cache.dependents[owner.obj.GetUID()]
-	own = make([]T, 0, len(dependents))
-	for _, e := range dependents {
-		obj, isOfType := e.obj.(T)
-		switch known := (membership{e.obj, owner, selector}); {
-		case !isOfType:
-		case e.member == known:
-			own = append(own, obj)
-		case obj.GetNamespace() != owner.ref.Namespace || !metav1.IsControlledBy(obj, owner.obj):
-		case matches(obj):
-			own, e.member = append(own, obj), known
-		default:
-			others = append(others, obj)
-		}
-	}
-	return own, others
+	return nil
 }
 
 func (s *Set) adopt(ctx context.Context, owner, stray *entry) error {

@@ -19,7 +19,7 @@ func (r Ref) String() string {
 type PodBehaviour struct {
 	// Image, if set, limits the rest to pods that have a container of this image.
 	Image string
-	// ReadyAfter is the time from a pod's creation until it runs and is ready.
+	// ReadyAfter is the time until a pod runs and is ready, from when it has a node and its ConfigMaps and Secrets.
 	// For a claim, a LoadBalancer Service or an Ingress it delays the binding or the address.
 	ReadyAfter time.Duration
 	// Stuck keeps a pod from ever being ready, for a reason such as

@@ -28,16 +28,17 @@ type entry struct {
 	// notBefore keeps a write from being acted on in a replay of the time before it.
 	notBefore time.Time
 
-	member   membership
 	queued   bool
 	alarm    *alarm
 	awaited  map[Ref]bool
 	refusals int
 	refusal  string
 
-	life   *podLife
-	ledger *jobLedger
-	scaler *scaler
+	// template is whether a ReplicaSet was last found to run its Deployment's.
+	template templateMatch
+	life     *podLife
+	ledger   *jobLedger
+	scaler   *scaler
 	// evictedAt is when a budget was first seen to name each pod as disrupted.
 	evictedAt map[string]time.Time
 	// balancedSince is when a Service became a LoadBalancer.
@@ -50,15 +51,20 @@ type entry struct {
 type index[K comparable] map[K][]*entry
 
 func (x index[K]) file(key K, e *entry, present bool) {
-	at, found := slices.BinarySearchFunc(x[key], e, func(a, b *entry) int { return cmp.Compare(a.serial, b.serial) })
-	switch {
-	case present == found:
-	case present:
-		x[key] = slices.Insert(x[key], at, e)
-	case len(x[key]) == 1:
+	if x[key] = filed(x[key], e, present, func(a, b *entry) int { return cmp.Compare(a.serial, b.serial) }); len(x[key]) == 0 {
 		delete(x, key)
+	}
+}
+
+// filed returns a sorted slice with or without an item.
+func filed[T any](sorted []T, item T, present bool, order func(a, b T) int) []T {
+	switch at, found := slices.BinarySearchFunc(sorted, item, order); {
+	case present == found:
+		return sorted
+	case present:
+		return slices.Insert(sorted, at, item)
 	default:
-		x[key] = slices.Delete(x[key], at, at+1)
+		return slices.Delete(sorted, at, at+1)
 	}
 }
 
@@ -70,6 +76,10 @@ type cache struct {
 	byKind, uncontrolled index[Ref]
 	byNamespace          index[string]
 	dependents           index[types.UID]
+	pods                 map[podOwner]*podIndex
+	// unusualPods counts those that may have a gap, and overfull holds answers until a pod changes.
+	unusualPods int32
+	overfull    map[*corev1.Node]bool
 	// mounting holds the pods that use each claim.
 	mounting index[Ref]
 	// awaiting holds the entries to look at when an object changes.
@@ -83,11 +93,12 @@ func newCache() cache {
 	return cache{
 		byRef: map[Ref]*entry{}, byUID: map[types.UID]*entry{}, gone: map[types.UID]bool{},
 		byKind: index[Ref]{}, uncontrolled: index[Ref]{}, mounting: index[Ref]{}, awaiting: index[Ref]{},
-		byNamespace: index[string]{}, dependents: index[types.UID]{},
+		byNamespace: index[string]{}, dependents: index[types.UID]{}, pods: map[podOwner]*podIndex{},
+		overfull: map[*corev1.Node]bool{},
 	}
 }
 
-// remember records the server's latest word on an object, as of the moment given.
+// remember records the latest state of an object, as of the moment given.
 func (s *Set) remember(r *resource, obj metav1.Object, at time.Time) *entry {
 	ref := r.ref(obj.GetNamespace(), obj.GetName())
 	e := s.cache.byRef[ref]
@@ -169,8 +180,8 @@ func (s *Set) forget(e *entry) {
 	if e.resource == nodes {
 		s.deletedNodes[e.ref.Name] = true
 	}
-	if crd, ok := e.obj.(*definition); ok {
-		s.forgetInstances(crd)
+	if gone, ok := e.obj.(*crd); ok {
+		s.forgetInstances(gone)
 	}
 }
 
@@ -184,6 +195,7 @@ func (s *Set) relate(e *entry, present bool) {
 		s.cache.uncontrolled.file(e.resource.ref(e.ref.Namespace, ""), e, present)
 	}
 	if pod, ok := e.obj.(*corev1.Pod); ok {
+		s.cache.filePod(pod, present)
 		for _, claim := range claimsMountedBy(pod) {
 			s.cache.mounting.file(claim, e, present)
 			s.agenda.add(s.cache.byRef[claim])

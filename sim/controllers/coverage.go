@@ -32,6 +32,9 @@ type omission struct {
 	field            []string
 	decidesReadiness bool
 	applies          circumstance
+	// For a pod, these say what the circumstance needs, which spares a look at each pod of an ordinary workload.
+	needsNodes bool
+	needsSpec  func(*corev1.PodSpec) bool
 }
 
 // A circumstance gets a nil entry for an object that does not exist.
@@ -86,7 +89,7 @@ var coverage = map[string]counterpart{
 	"legacy-serviceaccount-token-cleaner-controller": {omitted: []omission{{kind: "Secret", applies: isOldToken}}},
 	"node-lifecycle-controller":                      {omitted: []omission{{kind: "Node", field: []string{"status", "conditions"}, applies: exists}}},
 	"persistentvolume-attach-detach-controller":      {omitted: []omission{{kind: "VolumeAttachment.storage.k8s.io", applies: absentWithPrefix("csi-")}}},
-	"pod-garbage-collector-controller":               {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: onDeletedNode}}},
+	"pod-garbage-collector-controller":               {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: onDeletedNode, needsNodes: true}}},
 	"podcertificaterequest-cleaner-controller":       {omitted: []omission{{kind: "PodCertificateRequest.certificates.k8s.io", applies: olderThan(15 * time.Minute)}}},
 	"replicationcontroller-controller": {omitted: []omission{
 		{kind: "ReplicationController", field: statusField, decidesReadiness: true, applies: exists},
@@ -95,7 +98,7 @@ var coverage = map[string]counterpart{
 	"resourceclaim-controller": {omitted: []omission{
 		{kind: "ResourceClaim.resource.k8s.io", field: statusField, applies: exists},
 		{kind: "ResourceClaim.resource.k8s.io", applies: madeBy("Pod", `.+-`+generated)},
-		{kind: "Pod", field: statusField, decidesReadiness: true, applies: claimsDevices},
+		{kind: "Pod", field: statusField, decidesReadiness: true, applies: claimsDevices, needsSpec: hasResourceClaims},
 	}},
 	"service-cidr-controller": {omitted: []omission{
 		{kind: "ServiceCIDR.networking.k8s.io", field: statusField, applies: exists},
@@ -105,7 +108,7 @@ var coverage = map[string]counterpart{
 		{kind: "StorageVersionMigration.storagemigration.k8s.io", field: statusField, decidesReadiness: true, applies: exists},
 		{kind: "CustomResourceDefinition.apiextensions.k8s.io", field: []string{"status", "storedVersions"}, applies: whileAny("StorageVersionMigration.storagemigration.k8s.io")},
 	}},
-	"taint-eviction-controller":                   {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: onEvictingNode}}},
+	"taint-eviction-controller":                   {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: onEvictingNode, needsNodes: true}}},
 	"ttl-controller":                              {omitted: []omission{{kind: "Node", field: []string{"metadata", "annotations", corev1.ObjectTTLAnnotationKey}, applies: exists}}},
 	"validatingadmissionpolicy-status-controller": {omitted: []omission{{kind: "ValidatingAdmissionPolicy.admissionregistration.k8s.io", field: statusField, applies: exists}}},
 	"volumeattributesclass-protection-controller": {omitted: []omission{{kind: "VolumeAttributesClass.storage.k8s.io", decidesReadiness: true, applies: beingDeleted}}},
@@ -121,8 +124,8 @@ var coverage = map[string]counterpart{
 
 // beyondTheManager is what is left out of the work of a cluster's other components.
 var beyondTheManager = map[string]counterpart{
-	"kube-scheduler": {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: competesForNodes}}},
-	"kubelet":        {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: outlivedDeadline}}},
+	"kube-scheduler": {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: competesForNodes, needsNodes: true}}},
+	"kubelet":        {omitted: []omission{{kind: "Pod", decidesReadiness: true, applies: outlivedDeadline, needsSpec: hasDeadline}}},
 	"event recorder": {omitted: []omission{{kind: "Event", applies: wholeKind}, {kind: "Event.events.k8s.io", applies: wholeKind}}},
 }
 
@@ -191,8 +194,12 @@ func isOldToken(s *Set, ref Ref, e *entry) bool {
 }
 
 func claimsDevices(_ *Set, _ Ref, e *entry) bool {
-	return e != nil && len(e.obj.(*corev1.Pod).Spec.ResourceClaims) > 0
+	return e != nil && hasResourceClaims(&e.obj.(*corev1.Pod).Spec)
 }
+
+func hasResourceClaims(spec *corev1.PodSpec) bool { return len(spec.ResourceClaims) > 0 }
+
+func hasDeadline(spec *corev1.PodSpec) bool { return spec.ActiveDeadlineSeconds != nil }
 
 func onDeletedNode(s *Set, _ Ref, e *entry) bool {
 	return e != nil && s.deletedNodes[e.obj.(*corev1.Pod).Spec.NodeName]
@@ -220,6 +227,9 @@ func (s *Set) isOverfull(node *corev1.Node) bool {
 	if len(node.Status.Allocatable) == 0 {
 		return false
 	}
+	if known, asked := s.cache.overfull[node]; asked {
+		return known
+	}
 	used := corev1.ResourceList{}
 	for _, pod := range objects[*corev1.Pod](s.instances(pods, "")) {
 		if pod.Spec.NodeName == node.Name && !podutil.IsPodTerminal(pod) {
@@ -228,6 +238,7 @@ func (s *Set) isOverfull(node *corev1.Node) bool {
 		}
 	}
 	fits, _ := quota.LessThanOrEqual(used, node.Status.Allocatable)
+	s.cache.overfull[node] = !fits
 	return !fits
 }
 
@@ -239,7 +250,7 @@ func outlivedDeadline(s *Set, _ Ref, e *entry) bool {
 	if podutil.IsPodTerminal(pod) {
 		lived = e.life.ReadyAfter + e.life.RunFor
 	}
-	return pod.Spec.ActiveDeadlineSeconds != nil && lived.Seconds() >= float64(*pod.Spec.ActiveDeadlineSeconds)
+	return hasDeadline(&pod.Spec) && lived.Seconds() >= float64(*pod.Spec.ActiveDeadlineSeconds)
 }
 
 // onEvictingNode counts a toleration that runs out as none.

@@ -45,7 +45,7 @@ func (s *Set) syncDeployment(ctx context.Context, e *entry, stored *appsv1.Deplo
 	if err != nil {
 		return err
 	}
-	r := &rollout{set: s, entry: e, d: stored.DeepCopy(), current: deploymentutil.FindNewReplicaSet(stored, owned)}
+	r := &rollout{set: s, entry: e, d: stored.DeepCopy(), current: s.currentReplicaSet(e, owned)}
 	r.old = filter(owned, func(rs *appsv1.ReplicaSet) bool { return rs != r.current })
 	if err := r.promoteCurrent(ctx); err != nil {
 		return err
@@ -80,6 +80,28 @@ func (s *Set) syncDeployment(ctx context.Context, e *entry, stored *appsv1.Deplo
 		}
 	}
 	return r.save(ctx, r.progress())
+}
+
+// A templateMatch holds while neither spec changes. Comparing templates is slow, and a wait asks at every moment.
+type templateMatch struct {
+	deployment        *entry
+	generation, ofSet int64
+	equal             bool
+}
+
+// currentReplicaSet is the oldest that runs a Deployment's template, or nil.
+func (s *Set) currentReplicaSet(e *entry, owned []*appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	d := e.obj.(*appsv1.Deployment)
+	for _, rs := range owned {
+		known := &s.entryOf(rs).template
+		if known.deployment != e || known.generation != d.Generation || known.ofSet != rs.Generation {
+			*known = templateMatch{e, d.Generation, rs.Generation, deploymentutil.EqualIgnoreHash(&rs.Spec.Template, &d.Spec.Template)}
+		}
+		if known.equal {
+			return rs
+		}
+	}
+	return nil
 }
 
 // all may end in nil, which upstream's helpers allow for.

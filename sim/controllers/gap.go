@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -51,6 +53,13 @@ func (s *Set) Gaps(ctx context.Context, of Ref) ([]*Gap, error) {
 	return gaps, nil
 }
 
+// mayHaveGap says whether a pod could have one in a cluster that has had no Node.
+func mayHaveGap(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(omissions[schema.GroupKind{Kind: "Pod"}], func(o omission) bool {
+		return o.decidesReadiness && !o.needsNodes && (o.needsSpec == nil || o.needsSpec(&pod.Spec))
+	})
+}
+
 // readinessGap is the first gap that decides whether an object, or a pod of it, is ready.
 func (s *Set) readinessGap(e *entry) *Gap {
 	for _, o := range omissions[e.resource.groupVersionKind().GroupKind()] {
@@ -58,7 +67,12 @@ func (s *Set) readinessGap(e *entry) *Gap {
 			return &Gap{Controller: o.controller, Object: e.ref, Field: o.field}
 		}
 	}
-	for _, dependent := range s.cache.dependents[e.obj.GetUID()] {
+	hasNodes := len(s.deletedNodes)+len(s.cache.byKind[nodes.ref("", "")]) > 0
+	dependents := s.cache.dependents[e.obj.GetUID()]
+	if !hasNodes && s.cache.unusualPods == 0 && len(dependents) == int(s.cache.podsOf(e.obj).all) {
+		return nil // They are all pods, and no pod has a gap.
+	}
+	for _, dependent := range dependents {
 		// Ranks fall on the way from a workload to its pods, so a cycle of owners ends too.
 		if isWorkload := e.resource.rank < otherRank; isWorkload && dependent.resource.rank < e.resource.rank {
 			if gap := s.readinessGap(dependent); gap != nil {

@@ -75,14 +75,14 @@ func (s *Set) followOwners(ctx context.Context, e *entry) error {
 
 func (s *Set) ownerState(ctx context.Context, dependent *entry, ref metav1.OwnerReference) (ownerState, error) {
 	if s.cache.gone[ref.UID] && s.served.byKind[kindOf(ref)] == nil {
-		return ownerAbsent, nil // It went with its definition.
+		return ownerAbsent, nil // It went with its CRD.
 	}
 	r, err := s.resolve(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 	if err != nil {
 		return ownerPresent, err
 	}
 	if _, served := s.mapper.ByKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)); r == nil || !served {
-		s.await(dependent, definitions.ref("", ""))
+		s.await(dependent, crds.ref("", ""))
 		return ownerPresent, s.discoveryError()
 	}
 	namespace := ""

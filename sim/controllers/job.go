@@ -29,7 +29,8 @@ type jobRun struct {
 	set   *Set
 	entry *entry
 	// job is a copy, whose status is worked on and then saved.
-	job  *batchv1.Job
+	job *batchv1.Job
+	// pods leaves out those that have succeeded and are counted.
 	pods []*corev1.Pod
 	// tallied are the pods whose fate the status holds. Once that is saved they can be let go.
 	tallied                            []*corev1.Pod
@@ -43,14 +44,14 @@ func (s *Set) syncJob(ctx context.Context, e *entry, stored *batchv1.Job) error 
 	if managedElsewhere(stored) {
 		return nil
 	}
-	all, err := gather[*corev1.Pod](ctx, s, e, stored.Spec.Selector, nil)
+	own, err := s.gatherPods(ctx, e, stored.Spec.Selector)
 	if err != nil {
 		return err
 	}
 	if e.ledger == nil {
 		e.ledger = &jobLedger{seen: sets.New[*entry](), streaks: map[int]streak{}}
 	}
-	r := &jobRun{set: s, entry: e, job: stored.DeepCopy(), pods: all}
+	r := &jobRun{set: s, entry: e, job: stored.DeepCopy(), pods: slices.Clone(own.uncounted)}
 	r.tally()
 	r.noteSuspension()
 	var failure error
@@ -62,10 +63,8 @@ func (s *Set) syncJob(ctx context.Context, e *entry, stored *batchv1.Job) error 
 	if failure != nil && !refused(failure) {
 		return failure
 	}
-	all = controlledBy[*corev1.Pod](s, stored)
-	status, active := &r.job.Status, activePods(all)
-	status.Active, status.Ready = int32(len(active)), ptr.To(count(active, podutil.IsPodReady))
-	status.Terminating = ptr.To(controller.CountTerminatingPods(all))
+	status, own := &r.job.Status, s.cache.podsOf(stored)
+	status.Active, status.Ready, status.Terminating = own.active(), ptr.To(int32(len(own.ready))), ptr.To(own.terminating)
 	if !equality.Semantic.DeepEqual(*status, stored.Status) {
 		if err := s.updateStatus(ctx, r.job, controllerManager); err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sort"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -13,39 +11,36 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	"k8s.io/kubernetes/pkg/controller"
 	"k8s.io/utils/ptr"
 )
 
 func (s *Set) syncReplicaSet(ctx context.Context, e *entry, rs *appsv1.ReplicaSet) error {
-	all, err := gather[*corev1.Pod](ctx, s, e, rs.Spec.Selector, nil)
+	own, err := s.gatherPods(ctx, e, rs.Spec.Selector)
 	if err != nil {
 		return err
 	}
-	active := activePods(all)
-	missing := int(*rs.Spec.Replicas) - len(active)
+	// The counts are those from before any pod is made or deleted.
+	status := appsv1.ReplicaSetStatus{
+		ObservedGeneration:   rs.Generation,
+		Replicas:             own.active(),
+		FullyLabeledReplicas: own.activeMatching(labels.SelectorFromValidatedSet(rs.Spec.Template.Labels)),
+		ReadyReplicas:        int32(len(own.ready)),
+		AvailableReplicas:    own.available(rs.Spec.MinReadySeconds, s.now),
+		TerminatingReplicas:  ptr.To(own.terminating),
+	}
+	if status.AvailableReplicas < status.ReadyReplicas {
+		s.waitUntil(e, readySince(own.ready[status.AvailableReplicas]).Add(seconds(rs.Spec.MinReadySeconds)))
+	}
+	missing := int(*rs.Spec.Replicas - status.Replicas)
 	var failure error
 	if missing != 0 && !deleting(rs) {
 		// The status can wait: each change of a pod brings the set back here.
-		if failure = s.resize(ctx, rs, active, missing); !refused(failure) {
+		if failure = s.resize(ctx, rs, own, missing); !refused(failure) {
 			return failure
 		}
 	}
-	templateLabels := labels.SelectorFromValidatedSet(rs.Spec.Template.Labels)
-	fullyLabeled := int32(len(active))
-	if !maps.Equal(rs.Spec.Template.Labels, rs.Spec.Selector.MatchLabels) {
-		fullyLabeled = count(active, func(pod *corev1.Pod) bool { return templateLabels.Matches(labels.Set(pod.Labels)) })
-	}
-	status := appsv1.ReplicaSetStatus{
-		ObservedGeneration:   rs.Generation,
-		Replicas:             int32(len(active)),
-		FullyLabeledReplicas: fullyLabeled,
-		ReadyReplicas:        count(active, podutil.IsPodReady),
-		AvailableReplicas:    s.countAvailable(e, active, rs.Spec.MinReadySeconds),
-		TerminatingReplicas:  ptr.To(controller.CountTerminatingPods(all)),
-		Conditions:           withReplicaFailure(rs.Status.Conditions, failure, missing > 0, s.stamp()),
-	}
+	status.Conditions = withReplicaFailure(rs.Status.Conditions, failure, missing > 0, s.stamp())
 	if equality.Semantic.DeepEqual(status, rs.Status) {
 		return failure
 	}
@@ -54,9 +49,9 @@ func (s *Set) syncReplicaSet(ctx context.Context, e *entry, rs *appsv1.ReplicaSe
 	return cmp.Or(s.updateStatus(ctx, rs, controllerManager), failure)
 }
 
-func (s *Set) resize(ctx context.Context, rs *appsv1.ReplicaSet, active []*corev1.Pod, missing int) error {
+func (s *Set) resize(ctx context.Context, rs *appsv1.ReplicaSet, own *podIndex, missing int) error {
 	if missing < 0 {
-		return deleteAll(ctx, s, s.leastValuable(rs, active, -missing)...)
+		return deleteAll(ctx, s, s.leastValuable(rs, own, -missing)...)
 	}
 	for range missing {
 		if err := s.createPod(ctx, newPod(rs, &rs.Spec.Template)); err != nil {
@@ -68,29 +63,23 @@ func (s *Set) resize(ctx context.Context, rs *appsv1.ReplicaSet, active []*corev
 
 // leastValuable takes some pods in upstream's order, which among equals prefers to empty a
 // node that is crowded with pods of the same Deployment.
-func (s *Set) leastValuable(rs *appsv1.ReplicaSet, active []*corev1.Pod, wanted int) []*corev1.Pod {
+func (s *Set) leastValuable(rs *appsv1.ReplicaSet, own *podIndex, wanted int) []*corev1.Pod {
 	crowd := map[string]int{}
 	if owner := metav1.GetControllerOfNoCopy(rs); owner != nil {
 		for _, sibling := range objects[*appsv1.ReplicaSet](s.cache.dependents[owner.UID]) {
-			for _, pod := range activePods(controlledBy[*corev1.Pod](s, sibling)) {
-				crowd[pod.Spec.NodeName]++
+			for node, pods := range s.cache.podsOf(sibling).byNode {
+				crowd[node] += len(pods)
 			}
 		}
 	}
 	// With no Now, ties are broken by age and not by UID, which differs between runs.
-	ranked := controller.ActivePodsWithRanks{Pods: slices.Clone(active)}
-	for _, pod := range active {
-		ranked.Rank = append(ranked.Rank, crowd[pod.Spec.NodeName])
-	}
-	if wanted > 1 {
-		sort.Sort(ranked)
-	}
-	// A rollout takes one at a time, for which a sort is too dear.
-	for i := 1; wanted == 1 && i < ranked.Len(); i++ {
-		if ranked.Less(i, 0) {
-			ranked.Swap(i, 0)
+	var ranked controller.ActivePodsWithRanks
+	for node, pods := range own.byNode {
+		for _, pod := range pods[:min(wanted, len(pods))] {
+			ranked.Pods, ranked.Rank = append(ranked.Pods, pod), append(ranked.Rank, crowd[node])
 		}
 	}
+	sort.Sort(ranked)
 	return ranked.Pods[:wanted]
 }
 

@@ -31,7 +31,7 @@ type resource struct {
 const otherRank = 20
 
 var (
-	definitions    = modelled[definition](0, "apiextensions.k8s.io/v1", "customresourcedefinitions", false)
+	crds           = modelled[crd](0, "apiextensions.k8s.io/v1", "customresourcedefinitions", false)
 	nodes          = modelled[corev1.Node](1, "v1", "nodes", false)
 	storageClasses = modelled[storagev1.StorageClass](2, "storage.k8s.io/v1", "storageclasses", false)
 	volumes        = modelled[corev1.PersistentVolume](3, "v1", "persistentvolumes", false)
@@ -56,7 +56,7 @@ var (
 	namespaces     = modelled[corev1.Namespace](otherRank+1, "v1", "namespaces", false)
 
 	modelledResources = []*resource{
-		definitions, nodes, storageClasses, volumes, claims, pods, quotas, budgets, revisions,
+		crds, nodes, storageClasses, volumes, claims, pods, quotas, budgets, revisions,
 		replicaSets, deployments, statefulSets, daemonSets, jobs, services, autoscalers,
 		ingresses, ingressClasses, clusterRoles, accounts, configMaps, secrets, namespaces,
 	}
@@ -65,7 +65,7 @@ var (
 func modelled[T any](rank int, apiVersion, plural string, namespaced bool) *resource {
 	goType := reflect.TypeFor[T]()
 	kind := goType.Name()
-	if goType == reflect.TypeFor[definition]() {
+	if goType == reflect.TypeFor[crd]() {
 		kind = "CustomResourceDefinition"
 	}
 	return &resource{
@@ -91,7 +91,7 @@ func (r *resource) groupVersionKind() schema.GroupVersionKind {
 }
 
 // builtIn reports whether client-go has a type for the kind, so that it can travel as protobuf.
-func (r *resource) builtIn() bool { return r.goType != nil && r != definitions }
+func (r *resource) builtIn() bool { return r.goType != nil && r != crds }
 
 func (r *resource) blank() metav1.Object {
 	if r.goType == nil {

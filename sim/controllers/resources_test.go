@@ -181,12 +181,12 @@ var _ = Describe("A namespace", func() {
 	})
 })
 
-var _ = DescribeTable("A custom resource lives and dies with its definition", func(start func() *world) {
+var _ = DescribeTable("A custom resource lives and dies with its CRD", func(start func() *world) {
 	w := start()
 	Expect(w.state(widget)).To(Equal(absent))
 	w.create(widgets)
 	Expect(w.state(widgets)).To(Equal(ready))
-	// A real server's discovery lists a kind only after its definition is established.
+	// A real server's discovery lists a kind only after its CRD is established.
 	Eventually(w.IsObjectNamespaced).WithArguments(w.blank(widget)).Should(BeTrue())
 	w.create(widget)
 	Expect(w.state(widget)).To(Equal(ready))

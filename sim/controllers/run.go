@@ -136,7 +136,7 @@ func (w *watches) begin(ctx context.Context) error {
 		return err
 	}
 	for _, r := range all {
-		if cached[*definition](s, "", r.GroupResource().String()) == nil {
+		if cached[*crd](s, "", r.GroupResource().String()) == nil {
 			w.fixed = append(w.fixed, r.GroupVersionResource)
 		}
 	}
@@ -150,7 +150,7 @@ func (w *watches) follow(ctx context.Context) {
 		wanted[gvr] = true
 	}
 	w.set.mu.Lock()
-	for _, crd := range objects[*definition](w.set.instances(definitions, "")) {
+	for _, crd := range objects[*crd](w.set.instances(crds, "")) {
 		if gvr, ok := crd.servedAs(); ok {
 			wanted[gvr] = true
 		}

@@ -31,7 +31,7 @@ const (
 
 var (
 	// ErrRestless means that the controllers kept finding work without time passing.
-	ErrRestless = errors.New("the controllers do not come to rest")
+	ErrRestless = errors.New("the controllers never run out of work")
 	// ErrTooManyPods means that a workload asks for more pods than are simulated.
 	ErrTooManyPods = fmt.Errorf("more than the limit of %d pods for one workload", maxPods)
 )
@@ -159,8 +159,8 @@ func (s *Set) sync(ctx context.Context, e *entry) error {
 		return s.syncToken(ctx, e, obj)
 	case *rbacv1.ClusterRole:
 		return s.syncClusterRole(ctx, e, obj)
-	case *definition:
-		return s.followDefinition(ctx, e)
+	case *crd:
+		return s.followCRD(ctx, e)
 	}
 	if s.scripts[e.ref] != nil {
 		return nil // A script may stand in for the controllers below.

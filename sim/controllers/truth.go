@@ -59,7 +59,7 @@ func (s *Set) find(ctx context.Context, ref Ref) (*entry, error) {
 	if err := s.settle(ctx); err != nil {
 		return nil, err
 	}
-	if e := s.cache.byRef[ref]; e != nil && !s.watching && e.resource != definitions {
+	if e := s.cache.byRef[ref]; e != nil && !s.watching && e.resource != crds {
 		return e, nil
 	}
 	r, err := s.resolve(schema.GroupVersionKind{Group: ref.Group, Kind: ref.Kind})
@@ -95,8 +95,8 @@ func (s *Set) truthOf(ctx context.Context, e *entry) (Truth, error) {
 	case *appsv1.Deployment:
 		return s.deploymentTruth(e, obj), nil
 	case *appsv1.ReplicaSet:
-		everyPod := func(*corev1.Pod) bool { return true }
-		return s.census(*obj.Spec.Replicas, controlledBy[*corev1.Pod](s, obj), everyPod, obj.Spec.MinReadySeconds).truth(*obj.Spec.Replicas, e.refusal), nil
+		own := s.cache.podsOf(obj)
+		return s.census(*obj.Spec.Replicas, own.active(), obj.Spec.MinReadySeconds, own).truth(*obj.Spec.Replicas, e.refusal), nil
 	case *appsv1.StatefulSet:
 		return s.statefulSetTruth(e, obj)
 	case *appsv1.DaemonSet:
@@ -115,7 +115,7 @@ func (s *Set) truthOf(ctx context.Context, e *entry) (Truth, error) {
 		return readyIf(!waits, cmp.Or(s.behaviours[e.ref].Stuck, "has no address")), nil
 	case *networkingv1.Ingress:
 		return readyIf(len(obj.Status.LoadBalancer.Ingress) > 0, cmp.Or(s.behaviours[e.ref].Stuck, "has no address")), nil
-	case *definition:
+	case *crd:
 		if clash := obj.nameClash(); clash != nil {
 			return Truth{State: Failed, Reason: clash.Reason + ": " + clash.Message}, nil
 		}

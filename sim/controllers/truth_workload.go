@@ -10,7 +10,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 	deploymentutil "k8s.io/kubernetes/pkg/controller/deployment/util"
 	"k8s.io/utils/ptr"
 )
@@ -23,24 +22,16 @@ type census struct {
 	blocker string
 }
 
-func (s *Set) census(desired int32, all []*corev1.Pod, updated func(*corev1.Pod) bool, minReadySeconds int32) census {
-	c := census{Truth: Truth{Workload: true, Desired: int(desired)}}
-	var unready *corev1.Pod
-	for _, pod := range activePods(all) {
-		c.Total++
-		if updated(pod) {
-			c.Updated++
+func (s *Set) census(desired, updated, minReadySeconds int32, all ...*podIndex) census {
+	c := census{Truth: Truth{Workload: true, Desired: int(desired), Updated: int(updated)}}
+	for _, pods := range all {
+		c.Total += int(pods.active())
+		c.Ready += len(pods.ready)
+		c.available += int(pods.available(minReadySeconds, s.now))
+		if len(pods.unready) > 0 {
+			newest := pods.unready[len(pods.unready)-1]
+			c.blocker = fmt.Sprintf("pod %s: %s", newest.Name, s.whyUnready(newest))
 		}
-		if !podutil.IsPodReady(pod) {
-			unready = pod
-			continue
-		}
-		if c.Ready++; available(pod, minReadySeconds, s.now) {
-			c.available++
-		}
-	}
-	if unready != nil {
-		c.blocker = fmt.Sprintf("pod %s: %s", unready.Name, s.whyUnready(unready))
 	}
 	return c
 }
@@ -67,16 +58,18 @@ func (c census) truth(mustBeUpdated int32, refusal string) Truth {
 
 func (s *Set) deploymentTruth(e *entry, d *appsv1.Deployment) Truth {
 	owned := controlledBy[*appsv1.ReplicaSet](s, d)
-	current := deploymentutil.FindNewReplicaSet(d, owned)
-	var all []*corev1.Pod
+	current := s.currentReplicaSet(e, owned)
+	var all []*podIndex
+	var updated int32
 	refusal, settled := e.refusal, current != nil
 	for _, rs := range owned {
-		all = append(all, controlledBy[*corev1.Pod](s, rs)...)
+		if all = append(all, s.cache.podsOf(rs)); rs == current {
+			updated = s.cache.podsOf(rs).active()
+		}
 		refusal = cmp.Or(refusal, s.entryOf(rs).refusal)
 		settled = settled && !s.lagging(s.entryOf(rs))
 	}
-	updated := func(pod *corev1.Pod) bool { return current != nil && metav1.IsControlledBy(pod, current) }
-	truth := s.census(*d.Spec.Replicas, all, updated, d.Spec.MinReadySeconds).truth(*d.Spec.Replicas, refusal)
+	truth := s.census(*d.Spec.Replicas, updated, d.Spec.MinReadySeconds, all...).truth(*d.Spec.Replicas, refusal)
 	progress := deploymentutil.GetDeploymentCondition(d.Status, appsv1.DeploymentProgressing)
 	switch {
 	case truth.State == Ready && (settled || truth.Desired == 0):
@@ -103,7 +96,7 @@ func (s *Set) statefulSetTruth(e *entry, set *appsv1.StatefulSet) (Truth, error)
 	}
 	all := controlledBy[*corev1.Pod](s, set)
 	updated := func(pod *corev1.Pod) bool { return latest != nil && revisionOf(pod) == latest.Name }
-	truth := s.census(*set.Spec.Replicas, all, updated, set.Spec.MinReadySeconds).truth(0, e.refusal)
+	truth := s.census(*set.Spec.Replicas, count(activePods(all), updated), set.Spec.MinReadySeconds, s.cache.podsOf(set)).truth(0, e.refusal)
 	rolling := set.Spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType
 	behind := func(pod *corev1.Pod) bool {
 		seat := ordinalOf(set, pod) - firstOrdinal(set)
@@ -139,7 +132,7 @@ func (s *Set) daemonSetTruth(ctx context.Context, e *entry, set *appsv1.DaemonSe
 	if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		mustBeUpdated = 0
 	}
-	truth := s.census(desired, all, updated, set.Spec.MinReadySeconds).truth(mustBeUpdated, e.refusal)
+	truth := s.census(desired, count(activePods(all), updated), set.Spec.MinReadySeconds, indexOfPods(all)).truth(mustBeUpdated, e.refusal)
 	if handingOver {
 		truth.State = Progressing
 	}
@@ -147,13 +140,13 @@ func (s *Set) daemonSetTruth(ctx context.Context, e *entry, set *appsv1.DaemonSe
 }
 
 func (s *Set) jobTruth(e *entry, job *batchv1.Job) Truth {
-	all := controlledBy[*corev1.Pod](s, job)
-	c := s.census(ptr.Deref(job.Spec.Completions, *job.Spec.Parallelism), all, func(*corev1.Pod) bool { return true }, 0)
+	own := s.cache.podsOf(job)
+	c := s.census(ptr.Deref(job.Spec.Completions, *job.Spec.Parallelism), own.active(), 0, own)
 	truth := c.Truth
 	switch failure := jobCondition(job, batchv1.JobFailureTarget, batchv1.JobFailed); {
 	case failure != nil:
 		truth.State, truth.Reason = Failed, failure.Reason
-		for _, pod := range slices.Backward(all) {
+		for _, pod := range slices.Backward(controlledBy[*corev1.Pod](s, job)) {
 			if pod.Status.Phase == corev1.PodFailed {
 				truth.Reason += fmt.Sprintf(": pod %s: %s", pod.Name, podReason(pod))
 				break

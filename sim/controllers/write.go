@@ -184,7 +184,7 @@ func (s *Set) delete(ctx context.Context, e *entry, policy metav1.DeletionPropag
 		Preconditions:     &metav1.Preconditions{UID: ptr.To(e.obj.GetUID()), ResourceVersion: ptr.To(e.obj.GetResourceVersion())},
 	}
 	lingers := len(e.obj.GetFinalizers()) > 0 || policy != metav1.DeletePropagationBackground ||
-		e.resource == namespaces || e.resource == definitions
+		e.resource == namespaces || e.resource == crds
 	if e.resource == pods {
 		if s.hasStopped(e) {
 			options.GracePeriodSeconds = ptr.To[int64](0)

@@ -38,9 +38,9 @@ type Secret struct {
 type Secrets struct {
 	hider  *strings.Replacer
 	exist  bool
-	values func() []*secretValue
-	// public is all else that the scenario writes. A value that it holds too proves no leak.
-	public func() sought
+	values func() secretValues
+	// public has the values that turn up in all else that the scenario writes, which prove no leak.
+	public func() map[*secretValue]bool
 }
 
 // A Leak is a Secret's value that turned up in a text.
@@ -55,7 +55,17 @@ type secretValue struct {
 	// isShortLine marks a line of a file: enough to withhold a text for, but too common to blame anyone.
 	isShortLine     bool
 	exact, squeezed []string
-	isPublic        func() bool
+	// position is in the order of the Secrets and their keys.
+	position int
+}
+
+type secretValues struct{ exact, squeezed finder }
+
+func (v secretValues) in(text sought) map[*secretValue]bool {
+	found := map[*secretValue]bool{}
+	v.exact.mark(text.exact, found)
+	v.squeezed.mark(text.squeezed, found)
+	return found
 }
 
 // sought is a text to search, also without all that quoting or folding may add to it.
@@ -83,11 +93,11 @@ func NewSecrets(secrets []Secret, public func() string) *Secrets {
 		contents[i] = secret.Content
 	}
 	s := &Secrets{hider: Hider(contents), exist: len(secrets) > 0}
-	s.public = sync.OnceValue(func() sought {
+	s.public = sync.OnceValue(func() map[*secretValue]bool {
 		text := public()
-		return sought{text, squeeze(text)}
+		return s.values().in(sought{text, squeeze(text)})
 	})
-	s.values = sync.OnceValue(func() []*secretValue { return s.valuesOf(secrets) })
+	s.values = sync.OnceValue(func() secretValues { return valuesOf(secrets) })
 	return s
 }
 
@@ -105,13 +115,15 @@ func WithoutValues(secret map[string]any) map[string]any {
 	return public
 }
 
-func (s *Secrets) valuesOf(secrets []Secret) (values []*secretValue) {
-	known := map[string]*secretValue{}
+func valuesOf(secrets []Secret) secretValues {
+	values, known := secretValues{newFinder(), newFinder()}, map[string]*secretValue{}
 	add := func(id object.ID, key, plain string, isLine bool) {
 		if known[plain] == nil && isDistinctive(plain) {
 			value := newSecretValue(plain, isLine)
-			value.Key, value.isPublic = key, sync.OnceValue(func() bool { return value.isIn(s.public()) })
-			known[plain], values = value, append(values, value)
+			value.Key, value.position = key, len(known)
+			known[plain] = value
+			values.exact.add(value.exact, value)
+			values.squeezed.add(value.squeezed, value)
 		}
 		if value := known[plain]; value != nil && !slices.Contains(value.Holders, id) {
 			value.Holders, value.isShortLine = append(value.Holders, id), value.isShortLine && isLine
@@ -166,10 +178,6 @@ func holdsAny(text string, forms []string) bool {
 	return slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(text, form) })
 }
 
-func (v *secretValue) isIn(text sought) bool {
-	return holdsAny(text.exact, v.exact) || holdsAny(text.squeezed, v.squeezed)
-}
-
 // soughtIn is a text, and what it unpacks to if it is all base64 or gzip, as a release record is.
 func soughtIn(text string) sought {
 	all := text
@@ -186,15 +194,15 @@ func soughtIn(text string) sought {
 }
 
 func (s *Secrets) valuesIn(text string) (found []*secretValue) {
-	if len(text) < shortestMixed || len(s.values()) == 0 {
+	if len(text) < shortestMixed || len(s.values().exact.values) == 0 {
 		return nil
 	}
-	within := soughtIn(text)
-	for _, value := range s.values() {
-		if value.isIn(within) && !value.isPublic() {
+	for value := range s.values().in(soughtIn(text)) {
+		if !s.public()[value] {
 			found = append(found, value)
 		}
 	}
+	slices.SortFunc(found, func(a, b *secretValue) int { return a.position - b.position })
 	return found
 }
 

@@ -38,7 +38,7 @@ func WhyNotServed(crd *unstructured.Unstructured) string {
 func (m *Mapper) AwaitCRD(ctx context.Context, name string) (crd *unstructured.Unstructured, err error) {
 	const poll, patience = 5 * time.Millisecond, time.Minute
 	err = wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (_ bool, err error) {
-		m.Forget()
+		m.forgetGroup(schema.ParseGroupResource(name).Group)
 		switch crd, err = m.Client(CRDs, "").Get(ctx, name, metav1.GetOptions{}); {
 		case apierrors.IsNotFound(err):
 			crd = nil

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -28,8 +29,10 @@ type Resource struct {
 type Mapper struct {
 	discovery *discovery.DiscoveryClient
 	client    dynamic.Interface
-	served    map[schema.GroupVersion][]Resource
-	groups    []metav1.APIGroup
+	// served is by group and then by version, and versions by group.
+	served   map[string]map[string][]Resource
+	versions map[string][]string
+	groups   []metav1.APIGroup
 	// defined are custom kinds whose scope is known before, and after, they are served.
 	defined map[schema.GroupKind]Resource
 	err     error
@@ -45,7 +48,10 @@ func NewMapper(config *rest.Config) (*Mapper, error) {
 		return nil, err
 	}
 	served, err := discovery.NewDiscoveryClientForConfig(config)
-	return &Mapper{discovery: served, client: client, served: map[schema.GroupVersion][]Resource{}, defined: map[schema.GroupKind]Resource{}}, err
+	return &Mapper{
+		discovery: served, client: client,
+		served: map[string]map[string][]Resource{}, versions: map[string][]string{}, defined: map[schema.GroupKind]Resource{},
+	}, err
 }
 
 // Err returns, once, the first failure of discovery. What was asked about then counted as not served.
@@ -57,6 +63,14 @@ func (m *Mapper) Err() (err error) {
 // Forget has the next question ask discovery again, as it must once a CRD has changed.
 func (m *Mapper) Forget() {
 	clear(m.served)
+	clear(m.versions)
+	m.groups = nil
+}
+
+// forgetGroup is Forget for when only one API group can have changed.
+func (m *Mapper) forgetGroup(name string) {
+	delete(m.served, name)
+	delete(m.versions, name)
 	m.groups = nil
 }
 
@@ -71,17 +85,20 @@ func (m *Mapper) Define(crd *unstructured.Unstructured) {
 
 // In lists the resources of a group version, without their subresources.
 func (m *Mapper) In(version schema.GroupVersion) []Resource {
-	if known, asked := m.served[version]; asked || version.Version == "" {
+	if known, asked := m.served[version.Group][version.Version]; asked || version.Version == "" {
 		return known
 	}
 	if known, asked := builtinResources.Load(version); asked {
 		return known.([]Resource)
 	}
+	if m.served[version.Group] == nil {
+		m.served[version.Group] = map[string][]Resource{}
+	}
 	list, err := m.discovery.ServerResourcesForGroupVersion(version.String())
 	if err != nil {
 		// An aggregated API with no server behind it serves nothing.
 		if apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err) {
-			m.served[version] = nil
+			m.served[version.Group][version.Version] = nil
 		} else {
 			m.err = cmp.Or(m.err, err)
 		}
@@ -93,7 +110,7 @@ func (m *Mapper) In(version schema.GroupVersion) []Resource {
 			served = append(served, Resource{version.WithResource(each.Name), each.Kind, each.Namespaced, each.Verbs})
 		}
 	}
-	if m.served[version] = served; IsBuiltin(version.Group) {
+	if m.served[version.Group][version.Version] = served; IsBuiltin(version.Group) {
 		builtinResources.Store(version, served)
 	}
 	return served
@@ -145,13 +162,22 @@ func (m *Mapper) Served(kind schema.GroupKind, versions ...string) (Resource, bo
 
 // Versions lists those of a group, the preferred one first.
 func (m *Mapper) Versions(name string) (versions []string) {
-	for _, group := range m.Groups() {
-		for _, version := range group.Versions {
-			if group.Name == name {
-				versions = append(versions, version.Version)
-			}
-		}
+	if name == "" {
+		return []string{"v1"}
 	}
+	if known, asked := m.versions[name]; asked {
+		return known
+	}
+	// The list of all groups also has every resource, and so grows with each CRD.
+	var group metav1.APIGroup
+	if err := m.discovery.RESTClient().Get().AbsPath("/apis", name).Do(context.Background()).Into(&group); err != nil && !apierrors.IsNotFound(err) {
+		m.err = cmp.Or(m.err, err)
+		return nil
+	}
+	for _, version := range group.Versions {
+		versions = append(versions, version.Version)
+	}
+	m.versions[name] = versions
 	return versions
 }
 

@@ -1,11 +1,10 @@
 // Package crd serves custom resources with upstream's handler, and does the
-// work of the controllers that kube-apiserver runs for their definitions.
+// work of the controllers that kube-apiserver runs for their CRDs.
 package crd
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 	clientrest "k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
 	"github.com/applysim/applysim/sim/memory/internal/baseline"
@@ -30,10 +30,10 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
-// Resource is that of the definitions themselves.
+// Resource is that of the CRDs themselves.
 var Resource = v1.Resource("customresourcedefinitions")
 
-// A Controller looks after one cluster's definitions. It has no goroutine: the
+// A Controller looks after one cluster's CRDs. It has no goroutine: the
 // server calls Settle after a write and before it answers.
 type Controller struct {
 	db        *store.DB
@@ -42,11 +42,13 @@ type Controller struct {
 	webhooks  *registry.WebhookRoute
 	catalogue atomic.Pointer[Catalogue]
 
-	mu          sync.Mutex
-	definitions *store.Informer
+	mu   sync.Mutex
+	crds *store.Informer
+	// These name the CRDs that may need a write, and those that the catalogue may be behind on.
+	unsettled, unpublished sets.Set[string]
 }
 
-// NewController returns the controller of a cluster that has no definitions.
+// NewController returns the controller of a cluster that has no CRDs.
 func NewController(db *store.DB, c clock.PassiveClock, loopback *clientrest.Config, webhooks *registry.WebhookRoute) *Controller {
 	controller := &Controller{
 		db: db, clock: c, webhooks: webhooks,
@@ -55,8 +57,18 @@ func NewController(db *store.DB, c clock.PassiveClock, loopback *clientrest.Conf
 			config.ContentType = runtime.ContentTypeProtobuf
 			return extensionsclient.NewForConfigOrDie(config).CustomResourceDefinitions()
 		}),
-		definitions: store.NewInformer(db, registry.DefinitionReader),
+		crds:      store.NewInformer(db, registry.CRDReader),
+		unsettled: sets.New[string](), unpublished: sets.New[string](),
 	}
+	changed := func(object any) {
+		controller.unsettled.Insert(object.(*crd).Name)
+		controller.unpublished.Insert(object.(*crd).Name)
+	}
+	// Neither can fail on an informer that is new.
+	_ = controller.crds.AddIndexers(cache.Indexers{byGroup: func(object any) ([]string, error) { return []string{object.(*crd).Spec.Group}, nil }})
+	_, _ = controller.crds.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: changed, UpdateFunc: func(_, object any) { changed(object) }, DeleteFunc: changed,
+	})
 	controller.catalogue.Store(&Catalogue{})
 	return controller
 }
@@ -66,11 +78,11 @@ func (c *Controller) Catalogue() *Catalogue { return c.catalogue.Load() }
 
 // Concerns reports whether a write to a resource can leave work for Settle.
 func (c *Controller) Concerns(resource schema.GroupResource) bool {
-	s, custom := c.Catalogue().served[resource.String()]
-	return resource == Resource || custom && s.source.DeletionTimestamp != nil
+	s := c.Catalogue().lookUp(resource)
+	return resource == Resource || s.source != nil && s.source.DeletionTimestamp != nil
 }
 
-// Settle brings every definition to rest. The context must name the cluster.
+// Settle writes statuses and deletes objects until no CRD needs more. The context must name the cluster.
 func (c *Controller) Settle(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -78,32 +90,50 @@ func (c *Controller) Settle(ctx context.Context) error {
 	// admission policy that undoes what is written.
 	const rounds = 10
 	for range rounds {
-		version := c.definitions.Sync()
-		for _, d := range c.list() {
+		version := c.crds.Sync()
+		for _, name := range sets.List(c.unsettled) {
+			d := c.get(name)
+			// A name may come free, and the last object go, with no write to this CRD.
+			if d == nil || d.DeletionTimestamp == nil && hasItsNames(d) {
+				c.unsettled.Delete(name)
+			}
+			if d == nil {
+				continue
+			}
 			// A conflict means another write, and that one settles in its turn.
 			if err := c.step(ctx, d); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+				c.unsettled.Insert(name)
 				return fmt.Errorf("CustomResourceDefinition %s: %w", d.Name, err)
 			}
 		}
-		if err := c.publish(); err != nil || c.definitions.Sync() == version {
+		if err := c.publish(); err != nil || c.crds.Sync() == version {
 			return err
 		}
 	}
 	return fmt.Errorf("CustomResourceDefinitions still change after %d rounds", rounds)
 }
 
-func (c *Controller) list() []*definition {
-	var all []*definition
-	for _, each := range c.definitions.GetIndexer().List() {
-		all = append(all, each.(*definition))
+const byGroup = "group"
+
+// get returns nil for a CRD that is not stored.
+func (c *Controller) get(name string) *crd {
+	object, _, _ := c.crds.GetIndexer().GetByKey(name) // The indexer is in memory.
+	d, _ := object.(*crd)
+	return d
+}
+
+func (c *Controller) inGroup(name string) (all []*crd) {
+	objects, _ := c.crds.GetIndexer().ByIndex(byGroup, name) // The index is there.
+	for _, each := range objects {
+		all = append(all, each.(*crd))
 	}
 	return all
 }
 
-func (c *Controller) step(ctx context.Context, d *definition) error {
-	var all []*definition
-	if !equality.Semantic.DeepEqual(d.Spec.Names, d.Status.AcceptedNames) {
-		all = c.list()
+func (c *Controller) step(ctx context.Context, d *crd) error {
+	var all []*crd
+	if !hasItsNames(d) {
+		all = c.inGroup(d.Spec.Group)
 	}
 	next := settled(d, all, c.clock.Now())
 	if d.DeletionTimestamp != nil && apihelpers.CRDHasFinalizer(d, v1.CustomResourceCleanupFinalizer) {
@@ -123,8 +153,8 @@ func (c *Controller) step(ctx context.Context, d *definition) error {
 	return err
 }
 
-// cleanUp deletes a definition's objects and returns its Terminating condition.
-func (c *Controller) cleanUp(ctx context.Context, d *definition) (condition, error) {
+// cleanUp deletes a CRD's objects and returns its Terminating condition.
+func (c *Controller) cleanUp(ctx context.Context, d *crd) (condition, error) {
 	done := condition{Type: v1.Terminating, Status: v1.ConditionFalse}
 	switch {
 	case isBuiltIn(d):
@@ -140,25 +170,25 @@ func (c *Controller) cleanUp(ctx context.Context, d *definition) (condition, err
 	return done, nil
 }
 
-func isBuiltIn(d *definition) bool {
+func isBuiltIn(d *crd) bool {
 	return slices.ContainsFunc(baseline.Versions(), func(v baseline.Version) bool { return v.Group == d.Spec.Group && v.Has(d.Spec.Names.Plural) })
 }
 
-func (c *Controller) deleteObjects(ctx context.Context, d *definition) (remaining bool, err error) {
+func (c *Controller) deleteObjects(ctx context.Context, d *crd) (remaining bool, err error) {
 	// Refuse new objects before counting the old ones. If there never were any,
 	// the schema need not be compiled just to say so.
 	if err := c.publish(); err != nil || !c.db.Touched(registry.GroupedPrefix(schema.ParseGroupResource(d.Name))) {
 		return false, err
 	}
-	s, ok := c.Catalogue().served[d.Name]
-	if !ok {
+	s := c.Catalogue().lookUp(schema.ParseGroupResource(d.Name))
+	if s.source == nil {
 		return false, apierrors.NewNotFound(Resource, d.Name)
 	}
 	h, err := s.handler()
 	if err != nil {
 		return false, err
 	}
-	objects, err := h.GetCustomResourceListerCollectionDeleter(s.definition)
+	objects, err := h.GetCustomResourceListerCollectionDeleter(s.crd)
 	if err != nil {
 		return false, err
 	}
@@ -183,32 +213,31 @@ func (c *Controller) deleteObjects(ctx context.Context, d *definition) (remainin
 	return len(list.(*unstructured.UnstructuredList).Items) > 0, nil
 }
 
-// publish serves the stored definitions. As on the real server, watches end
-// when their definition changes or goes, since they prune by the old schema.
+// publish serves the stored CRDs. As on the real server, watches end
+// when their CRD changes or goes, since they prune by the old schema.
 func (c *Controller) publish() error {
-	before, after := c.Catalogue().served, map[string]served{}
-	for _, d := range c.list() {
-		if old := before[d.Name]; old.source == d {
-			after[d.Name] = old
-		} else if apihelpers.IsCRDConditionTrue(d, v1.NamesAccepted) || apihelpers.IsCRDConditionTrue(d, v1.Established) {
-			s, err := servingOf(d, c.webhooks)
+	c.crds.Sync()
+	for _, name := range sets.List(c.unpublished) {
+		d, resource := c.get(name), schema.ParseGroupResource(name)
+		var now served
+		if d != nil && (apihelpers.IsCRDConditionTrue(d, v1.NamesAccepted) || apihelpers.IsCRDConditionTrue(d, v1.Established)) {
+			how, err := servingOf(d, c.webhooks)
 			if err != nil {
 				return err
 			}
-			after[d.Name] = served{s, d}
+			now = newServed(d, how)
 		}
-	}
-	if maps.Equal(before, after) {
-		return nil
-	}
-	c.catalogue.Store(&Catalogue{after})
-	for name, old := range before {
-		now := after[name].source
-		if now == nil || now.UID != old.source.UID || now != old.source && !equality.Semantic.DeepEqual(now.Spec, old.source.Spec) {
-			c.db.EndWatches(registry.GroupedPrefix(schema.ParseGroupResource(name)))
+		c.unpublished.Delete(name)
+		old := c.Catalogue().lookUp(resource).source
+		if old == now.source {
+			continue
 		}
-		if now == nil {
-			c.db.Retire(registry.GroupedPrefix(schema.ParseGroupResource(name)))
+		c.catalogue.Store(c.Catalogue().with(resource, now))
+		if old != nil && (now.source == nil || now.source.UID != old.UID || !equality.Semantic.DeepEqual(now.source.Spec, old.Spec)) {
+			c.db.EndWatches(registry.GroupedPrefix(resource))
+		}
+		if now.source == nil {
+			c.db.Retire(registry.GroupedPrefix(resource))
 		}
 	}
 	return nil

@@ -22,26 +22,26 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/registry"
 )
 
-// A handler is upstream's, for one definition.
+// A handler is upstream's, for one CRD.
 type handler interface {
 	http.Handler
 	finalizer.CRClientGetter
 }
 
-// A serving is a definition cut down to what decides how it is served.
+// A serving is a CRD cut down to what decides how it is served.
 // Clusters that install the same one share it, and its compiled schema, unless it has a
 // conversion webhook: that call carries no context, so the handler has to know the cluster.
 type serving struct {
-	definition *definition
-	digest     string
-	handler    func() (handler, error)
+	crd     *crd
+	digest  string
+	handler func() (handler, error)
 }
 
-// servings is bounded so that a process that invents definitions does not grow.
+// servings is bounded so that a process that invents CRDs does not grow.
 var servings = lru.New(128)
 
-func servingOf(d *definition, webhooks *registry.WebhookRoute) (*serving, error) {
-	cut := &definition{ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: d.Spec}
+func servingOf(d *crd, webhooks *registry.WebhookRoute) (*serving, error) {
+	cut := &crd{ObjectMeta: metav1.ObjectMeta{Name: d.Name}, Spec: d.Spec}
 	cut.Status.AcceptedNames = d.Status.AcceptedNames
 	// With no transition time it is old enough: upstream sleeps for two seconds
 	// before it creates an object of a kind that has just been established.
@@ -71,8 +71,8 @@ var metaSchemas = sync.OnceValues(func() (map[string]*spec.Schema, error) {
 	return registry.Schemas(metav1.ObjectMeta{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName(), autoscalingv1.Scale{}.OpenAPIModelName())
 })
 
-// newHandler needs a route only for a definition with a conversion webhook.
-func newHandler(d *definition, webhooks *registry.WebhookRoute) (handler, error) {
+// newHandler needs a route only for a CRD with a conversion webhook.
+func newHandler(d *crd, webhooks *registry.WebhookRoute) (handler, error) {
 	schemas, err := metaSchemas()
 	if err != nil {
 		return nil, err
@@ -87,12 +87,12 @@ func newHandler(d *definition, webhooks *registry.WebhookRoute) (handler, error)
 }
 
 // A fixedInformer never changes, so it has nothing to tell an event handler.
-type fixedInformer struct{ definitions cache.Indexer }
+type fixedInformer struct{ crds cache.Indexer }
 
 func (fixedInformer) Informer() cache.SharedIndexInformer { return silentInformer{} }
 
 func (f fixedInformer) Lister() listers.CustomResourceDefinitionLister {
-	return listers.NewCustomResourceDefinitionLister(f.definitions)
+	return listers.NewCustomResourceDefinitionLister(f.crds)
 }
 
 type silentInformer struct{ cache.SharedIndexInformer }

@@ -16,17 +16,17 @@ import (
 )
 
 type (
-	definition = v1.CustomResourceDefinition
-	condition  = v1.CustomResourceDefinitionCondition
+	crd       = v1.CustomResourceDefinition
+	condition = v1.CustomResourceDefinitionCondition
 )
 
-// settled returns the definition with the status that kube-apiserver's naming,
-// establishing and approval controllers would come to rest on.
-func settled(current *definition, all []*definition, now time.Time) *definition {
+// settled returns the CRD with the status that kube-apiserver's naming,
+// establishing and approval controllers would end with.
+func settled(current *crd, group []*crd, now time.Time) *crd {
 	next := withOwnStatus(current)
-	if !equality.Semantic.DeepEqual(next.Spec.Names, next.Status.AcceptedNames) {
+	if !hasItsNames(next) {
 		var verdict condition
-		next.Status.AcceptedNames, verdict = acceptNames(current, all)
+		next.Status.AcceptedNames, verdict = acceptNames(current, group)
 		setCondition(next, verdict, now)
 	}
 	if !apihelpers.IsCRDConditionTrue(next, v1.Established) {
@@ -38,12 +38,16 @@ func settled(current *definition, all []*definition, now time.Time) *definition 
 	return next
 }
 
-// withOwnStatus copies all but the spec, which can run to megabytes.
-func withOwnStatus(d *definition) *definition {
-	return &definition{ObjectMeta: *d.ObjectMeta.DeepCopy(), Spec: d.Spec, Status: *d.Status.DeepCopy()}
+func hasItsNames(d *crd) bool {
+	return equality.Semantic.DeepEqual(d.Spec.Names, d.Status.AcceptedNames)
 }
 
-func setCondition(d *definition, c condition, now time.Time) {
+// withOwnStatus copies all but the spec, which can run to megabytes.
+func withOwnStatus(d *crd) *crd {
+	return &crd{ObjectMeta: *d.ObjectMeta.DeepCopy(), Spec: d.Spec, Status: *d.Status.DeepCopy()}
+}
+
+func setCondition(d *crd, c condition, now time.Time) {
 	c.LastTransitionTime = metav1.NewTime(now)
 	existing := apihelpers.FindCRDCondition(d, c.Type)
 	if existing == nil {
@@ -56,15 +60,14 @@ func setCondition(d *definition, c condition, now time.Time) {
 	*existing = c
 }
 
-// acceptNames grants each name that no definition in the group holds. Of
+// acceptNames grants each name that no CRD in the group holds. Of
 // several conflicts, the condition tells of the last.
-func acceptNames(d *definition, all []*definition) (v1.CustomResourceDefinitionNames, condition) {
+func acceptNames(d *crd, group []*crd) (v1.CustomResourceDefinitionNames, condition) {
 	resources, kinds := sets.New[string](), sets.New[string]()
-	for _, other := range all {
-		if held := other.Status.AcceptedNames; other.Spec.Group == d.Spec.Group {
-			resources.Insert(held.Plural, held.Singular).Insert(held.ShortNames...)
-			kinds.Insert(held.Kind, held.ListKind)
-		}
+	for _, other := range group {
+		held := other.Status.AcceptedNames
+		resources.Insert(held.Plural, held.Singular).Insert(held.ShortNames...)
+		kinds.Insert(held.Kind, held.ListKind)
 	}
 	verdict := condition{Type: v1.NamesAccepted, Status: v1.ConditionTrue, Reason: "NoConflicts", Message: "no conflicts found"}
 	free := func(reason string, taken sets.Set[string], wanted, own []string) bool {
@@ -96,7 +99,7 @@ func acceptNames(d *definition, all []*definition) (v1.CustomResourceDefinitionN
 	return names, verdict
 }
 
-func establishment(d *definition) condition {
+func establishment(d *crd) condition {
 	if !apihelpers.IsCRDConditionTrue(d, v1.NamesAccepted) {
 		return condition{Type: v1.Established, Status: v1.ConditionFalse, Reason: "NotAccepted", Message: "not all names are accepted"}
 	}
@@ -107,7 +110,7 @@ func establishment(d *definition) condition {
 	return condition{Type: v1.Established, Status: v1.ConditionTrue, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted"}
 }
 
-func approval(d *definition) condition {
+func approval(d *crd) condition {
 	state, message := apihelpers.GetAPIApprovalState(d.Annotations)
 	c := condition{Type: v1.KubernetesAPIApprovalPolicyConformant, Status: v1.ConditionFalse, Message: message}
 	switch state {

@@ -145,23 +145,23 @@ func resourceGroup(enabled serverstorage.APIResourceConfigSource, options generi
 	return resourcerest.RESTStorageProvider{NamespaceClient: tenantClient().CoreV1().Namespaces(), Authorizer: Authorizer}.NewRESTStorage(enabled, options)
 }
 
-// DefinitionReader reads CustomResourceDefinitions as v1.
-func DefinitionReader() *store.Storage {
+// CRDReader reads CustomResourceDefinitions as v1.
+func CRDReader() *store.Storage {
 	resource := apiextensionsv1.Resource("customresourcedefinitions")
 	return &store.Storage{
-		Resource: resource, Prefix: GroupedPrefix(resource), Codec: viaInternal{definitionCodec(), extensionsserver.Scheme},
+		Resource: resource, Prefix: GroupedPrefix(resource), Codec: viaInternal{crdCodec(), extensionsserver.Scheme},
 		New: func() runtime.Object { return &apiextensionsv1.CustomResourceDefinition{} },
 	}
 }
 
-var definitionCodec = sync.OnceValue(func() runtime.Codec {
+var crdCodec = sync.OnceValue(func() runtime.Codec {
 	return extensionsserver.Codecs.LegacyCodec(apiextensionsv1beta1.SchemeGroupVersion, apiextensionsv1.SchemeGroupVersion)
 })
 
 func extensionsGroup(serverstorage.APIResourceConfigSource, generic.RESTOptionsGetter) (groupInfo, error) {
 	scheme := extensionsserver.Scheme
 	info := genericserver.NewDefaultAPIGroupInfo(apiextensionsv1.GroupName, scheme, metav1.ParameterCodec, extensionsserver.Codecs)
-	definitions, err := customresourcedefinition.NewREST(scheme, OptionsWithCodec(definitionCodec(), apiextensionsv1beta1.SchemeGroupVersion))
+	definitions, err := customresourcedefinition.NewREST(scheme, OptionsWithCodec(crdCodec(), apiextensionsv1beta1.SchemeGroupVersion))
 	if err != nil {
 		return info, err
 	}

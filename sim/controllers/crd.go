@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// A definition is the part of a CustomResourceDefinition that matters here.
-type definition struct {
+// A crd is the part of a CustomResourceDefinition that matters here.
+type crd struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		Group string `json:"group"`
@@ -30,12 +30,12 @@ type definition struct {
 	} `json:"status"`
 }
 
-func (d *definition) established() bool {
+func (d *crd) established() bool {
 	return meta.IsStatusConditionTrue(d.Status.Conditions, "Established")
 }
 
-// nameClash is the condition that says why the definition's names were refused, or nil.
-func (d *definition) nameClash() *metav1.Condition {
+// nameClash is the condition that says why the CRD's names were refused, or nil.
+func (d *crd) nameClash() *metav1.Condition {
 	if !meta.IsStatusConditionFalse(d.Status.Conditions, "NamesAccepted") {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (d *definition) nameClash() *metav1.Condition {
 }
 
 // servedAs prefers the storage version, which can be read without conversion.
-func (d *definition) servedAs() (schema.GroupVersionResource, bool) {
+func (d *crd) servedAs() (schema.GroupVersionResource, bool) {
 	gvr := schema.GroupVersionResource{Group: d.Spec.Group, Resource: d.Spec.Names.Plural}
 	for _, version := range d.Spec.Versions {
 		if version.Served && (version.Storage || gvr.Version == "") {
@@ -53,9 +53,9 @@ func (d *definition) servedAs() (schema.GroupVersionResource, bool) {
 	return gvr, gvr.Version != "" && d.established()
 }
 
-// followDefinition waits for the server's own controllers, which establish a
+// followCRD waits for the server's own controllers, which establish a
 // CRD and delete its objects in real time, and tell no observer.
-func (s *Set) followDefinition(ctx context.Context, e *entry) error {
+func (s *Set) followCRD(ctx context.Context, e *entry) error {
 	if _, err := s.mapper.AwaitCRD(ctx, e.ref.Name); ctx.Err() == nil && wait.Interrupted(err) {
 		return err // The server answers, and waiting again would only hold up the rest.
 	} else if err != nil {
@@ -64,13 +64,13 @@ func (s *Set) followDefinition(ctx context.Context, e *entry) error {
 	if err := s.refresh(ctx, e); err != nil || e.removed {
 		return err
 	}
-	crd := e.obj.(*definition)
-	gvr, isServed := crd.servedAs()
+	stored := e.obj.(*crd)
+	gvr, isServed := stored.servedAs()
 	if !isServed {
 		return nil
 	}
-	r := s.served.learn(gvr, crd.Spec.Names.Kind, crd.Spec.Scope == "Namespaced")
-	if !deleting(crd) {
+	r := s.served.learn(gvr, stored.Spec.Names.Kind, stored.Spec.Scope == "Namespaced")
+	if !deleting(stored) {
 		return nil
 	}
 	if err := s.fetchAll(ctx, r, "", s.now); err != nil {
@@ -80,8 +80,8 @@ func (s *Set) followDefinition(ctx context.Context, e *entry) error {
 	return nil
 }
 
-func (s *Set) forgetInstances(crd *definition) {
-	r := s.served.byName[schema.GroupResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}]
+func (s *Set) forgetInstances(stored *crd) {
+	r := s.served.byName[schema.GroupResource{Group: stored.Spec.Group, Resource: stored.Spec.Names.Plural}]
 	if r == nil || r.goType != nil {
 		return
 	}
