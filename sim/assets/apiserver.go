@@ -20,6 +20,10 @@ import (
 	"github.com/applysim/applysim/sim/memory"
 )
 
+// watchedWriteTime stands for etcd's commit. Without it a controller never sees some states that it does on a real
+// server, such as an unscheduled pod between its deletionTimestamp and its removal, which are two writes of one request.
+const watchedWriteTime = 2 * time.Millisecond
+
 // APIServer serves a memory cluster as kube-apiserver would with these arguments, until ctx ends.
 // It is for a process of its own, and leaves the cluster to end with that.
 func APIServer(ctx context.Context, args []string, stdout, stderr io.Writer) error {
@@ -82,7 +86,8 @@ func start(ctx context.Context, args []string, options Options) (http.Handler, e
 	if err := claimEtcd(ctx, asked.etcdServers); err != nil {
 		return nil, err
 	}
-	cluster, err := sim.New(ctx, sim.WithBackend(memory.NewWith(authentication)), sim.WithServer(asked.server), sim.WithControllers(options.Controllers))
+	remote := memory.Remote{Authentication: authentication, WatchedWriteTime: watchedWriteTime}
+	cluster, err := sim.New(ctx, sim.WithBackend(memory.NewWith(remote)), sim.WithServer(asked.server), sim.WithControllers(options.Controllers))
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func manifest(text string) object {
 	return parsed
 }
 
-// widgets is a definition with whatever else its spec is given.
+// widgets is a CRD with whatever else its spec is given.
 func widgets(more string) object {
 	return manifest(`{metadata: {name: widgets.shop.example}, spec: {` + more + ` group: shop.example, scope: Cluster, names: {plural: widgets, kind: Widget}, versions: [
 		{name: v1, served: true, storage: true, schema: &open {openAPIV3Schema: {type: object}}},
@@ -144,7 +144,7 @@ var _ = Describe("clusters", func() {
 		Eventually(ctx, watcher.ResultChan()).Should(Receive(HaveField("Type", watch.Added)))
 	}, SpecTimeout(time.Minute))
 
-	It("end the watches of a custom resource when its definition changes, after what came before", func(ctx SpecContext) {
+	It("end the watches of a custom resource when its CRD changes, after what came before", func(ctx SpecContext) {
 		c := callerOf(startMemory())
 		c.expect(ctx, step{Send: "POST $crds", Body: widgets(""), Status: 201})
 		response, err := c.client.Do(c.request(ctx, step{Send: "GET /apis/shop.example/v1/widgets?watch=1"}))

@@ -26,14 +26,17 @@ import (
 )
 
 // New returns the memory backend. It builds nothing until a request needs it.
-func New() backend.Backend { return NewWith(Authentication{}) }
+func New() backend.Backend { return NewWith(Remote{}) }
 
 // Authentication says whom a cluster knows, beside its ServiceAccounts.
 type Authentication = authn.Config
 
+// Remote is what a cluster needs when its clients are other processes.
+type Remote = server.Remote
+
 // NewWith is New for clusters that other processes reach. See [Over].
-func NewWith(authentication Authentication) backend.Backend {
-	return &memoryBackend{authentication: authentication, open: map[*cluster]struct{}{}}
+func NewWith(remote Remote) backend.Backend {
+	return &memoryBackend{remote: remote, open: map[*cluster]struct{}{}}
 }
 
 // Over is for passing on a request that came over a connection. Sent with the returned context, it is
@@ -51,7 +54,7 @@ func Check(server backend.Server) error {
 }
 
 type memoryBackend struct {
-	authentication Authentication
+	remote Remote
 
 	mu   sync.Mutex
 	open map[*cluster]struct{} // nil once closed
@@ -71,7 +74,7 @@ func (b *memoryBackend) Start(ctx context.Context, options backend.Options) (bac
 	if b.open == nil {
 		return nil, errors.New("the memory backend is closed")
 	}
-	c := &cluster{backend: b, server: server.New(options, b.authentication)}
+	c := &cluster{backend: b, server: server.New(options, b.remote)}
 	b.open[c] = struct{}{}
 	return c, nil
 }

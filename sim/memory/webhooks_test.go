@@ -182,7 +182,7 @@ var _ = Describe("webhooks", func() {
 		}
 	}, SpecTimeout(5*time.Minute))
 
-	It("convert by each cluster's own handler, though the definitions are equal", func(ctx SpecContext) {
+	It("convert by each cluster's own handler, though the CRDs are equal", func(ctx SpecContext) {
 		for _, colour := range []string{"red", "blue"} {
 			c := callerOf(start(memory.New(), backend.Options{Webhooks: backend.Webhooks{Handler: hooks(colour)}}))
 			c.expect(ctx, step{Send: "POST $crds", Body: gadgets(), Status: 201})

@@ -47,7 +47,7 @@ func (s *Server) keepAPIServices(w http.ResponseWriter) {
 	s.apiServices.mu.Lock()
 	defer s.apiServices.mu.Unlock()
 	client := s.dynamic().Resource(apiServiceResource.WithVersion("v1"))
-	versions := s.definitions.Catalogue().Versions()
+	versions := s.crds.Catalogue().Versions()
 	present := map[string]bool{}
 	var errs []error
 	for _, each := range s.apiServices.informer.GetIndexer().List() {

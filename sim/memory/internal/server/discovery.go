@@ -30,9 +30,9 @@ import (
 // A view is the API that a cluster describes to its clients, for as long as
 // its custom resources stay the same.
 type view struct {
-	custom   *crd.Catalogue
-	versions []baseline.Version
+	custom *crd.Catalogue
 
+	versions   func() []baseline.Version
 	apis       func() (http.Handler, error)
 	openAPIV2  func() (http.Handler, error)
 	customV3   func() *openapihandler3.OpenAPIService
@@ -40,8 +40,9 @@ type view struct {
 }
 
 func newView(custom *crd.Catalogue) *view {
-	v := &view{custom: custom, versions: slices.Concat(baseline.Versions(), custom.Versions())}
-	v.apis = sync.OnceValues(func() (http.Handler, error) { return groupsRoot(v.versions) })
+	v := &view{custom: custom}
+	v.versions = sync.OnceValue(func() []baseline.Version { return slices.Concat(baseline.Versions(), custom.Versions()) })
+	v.apis = sync.OnceValues(func() (http.Handler, error) { return groupsRoot(v.versions()) })
 	v.openAPIV2 = sync.OnceValues(v.buildOpenAPIV2)
 	v.customV3 = sync.OnceValue(v.buildCustomV3)
 	return v
@@ -51,7 +52,7 @@ func newView(custom *crd.Catalogue) *view {
 var plainView = sync.OnceValue(func() *view { return newView(&crd.Catalogue{}) })
 
 func (s *Server) view() *view {
-	custom := s.definitions.Catalogue()
+	custom := s.crds.Catalogue()
 	if custom.Empty() {
 		return plainView()
 	}
@@ -64,12 +65,12 @@ func (s *Server) view() *view {
 }
 
 func (v *view) find(wanted schema.GroupVersion) (baseline.Version, bool) {
-	for _, version := range v.versions {
+	for _, version := range v.custom.VersionsOf(wanted.Group) {
 		if version.GroupVersion == wanted {
 			return version, true
 		}
 	}
-	return baseline.Version{}, false
+	return baseline.Find(wanted)
 }
 
 func pathOf(version schema.GroupVersion) string {
@@ -81,7 +82,7 @@ func pathOf(version schema.GroupVersion) string {
 
 func (v *view) paths() []string {
 	paths := []string{"/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"}
-	for _, version := range v.versions {
+	for _, version := range v.versions() {
 		paths = append(paths, "/"+pathOf(version.GroupVersion))
 		if version.Group != "" {
 			paths = append(paths, "/apis/"+version.Group)
@@ -117,7 +118,7 @@ func (s *Server) discoveryHandler(parts []string) (http.Handler, error) {
 	case parts[0] == "api":
 		wanted.Version = parts[1]
 	case len(parts) == 2:
-		for _, group := range baseline.GroupsOf(v.versions) {
+		for _, group := range baseline.GroupsOf(slices.Concat(baseline.Versions(), v.custom.VersionsOf(parts[1]))) {
 			if group.Name == parts[1] {
 				return discovery.NewAPIGroupHandler(legacyscheme.Codecs, group), nil
 			}

@@ -38,7 +38,7 @@ func (v *view) serveOpenAPI(w http.ResponseWriter, r *http.Request, path string)
 // indexV3 hashes what each document is made from, so as not to build them all.
 func (v *view) indexV3() openapihandler3.OpenAPIV3Discovery {
 	index := openapihandler3.OpenAPIV3Discovery{Paths: map[string]openapihandler3.OpenAPIV3DiscoveryGroupVersion{}}
-	for _, version := range v.versions {
+	for _, version := range v.versions() {
 		path := pathOf(version.GroupVersion)
 		hash := sha256.Sum256([]byte(backend.CurrentRelease().GitVersion() + path + v.custom.Digest(version.GroupVersion)))
 		index.Paths[path] = openapihandler3.OpenAPIV3DiscoveryGroupVersion{ServerRelativeURL: fmt.Sprintf("/openapi/v3/%s?hash=%X", path, hash)}
@@ -50,7 +50,7 @@ func (v *view) document(path string) (http.Handler, error) {
 	if path == "openapi/v2" {
 		return v.openAPIV2()
 	}
-	for _, version := range v.versions {
+	for _, version := range v.versions() {
 		if path != "openapi/v3/"+pathOf(version.GroupVersion) {
 			continue
 		}

@@ -65,7 +65,7 @@ func (s *Server) handlerFor(info *request.RequestInfo) (http.Handler, error) {
 	if baseline.HasGroup(info.APIGroup) {
 		return nil, errNoSuchResource
 	}
-	handler, err := s.definitions.Catalogue().Handler(wanted.GroupResource())
+	handler, err := s.crds.Catalogue().Handler(wanted.GroupResource())
 	if handler == nil && err == nil {
 		return http.NotFoundHandler(), nil
 	}
@@ -81,8 +81,8 @@ func (s *Server) settle(w http.ResponseWriter, resource schema.GroupResource) {
 		warn(w, s.markDanglingFlows())
 	case resource == apiServiceResource:
 		s.keepAPIServices(w)
-	case s.definitions.Concerns(resource):
-		warn(w, s.definitions.Settle(s.base))
+	case s.crds.Concerns(resource):
+		warn(w, s.crds.Settle(s.base))
 		if s.db.Touched(registry.GroupedPrefix(apiServiceResource)) {
 			s.keepAPIServices(w)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,7 +42,7 @@ type Server struct {
 	external        http.RoundTripper
 	loopback        http.RoundTripper
 	stamper         *admit.Stamper
-	definitions     *crd.Controller
+	crds            *crd.Controller
 	webhooks        *registry.WebhookRoute
 	apiServices     apiServices
 	lastView        atomic.Pointer[view]
@@ -54,8 +55,16 @@ type Server struct {
 	admission     func() (registry.Admitter, error)
 }
 
+// Remote is what a cluster needs when its clients are other processes.
+type Remote struct {
+	// Authentication says whom the cluster knows, beside its ServiceAccounts.
+	Authentication authn.Config
+	// WatchedWriteTime delays each write that a watch is told of, after it is stored.
+	WatchedWriteTime time.Duration
+}
+
 // New returns a new cluster's server.
-func New(options backend.Options, authentication authn.Config) *Server {
+func New(options backend.Options, remote Remote) *Server {
 	virtual := options.Clock
 	s := &Server{settings: options.Server, clock: virtual, stamper: admit.NewStamper(virtual)}
 	if virtual == nil {
@@ -63,7 +72,7 @@ func New(options backend.Options, authentication authn.Config) *Server {
 	}
 	started := s.clock.Now()
 	s.db = store.NewDB(store.Options{
-		Clock: virtual, Revision: baseline.Revision,
+		Clock: virtual, Revision: baseline.Revision, WatchedWriteTime: remote.WatchedWriteTime,
 		Seed: func(resource schema.GroupResource) [][]byte {
 			return baseline.Objects(resource, started, options.Server.Ranges())
 		},
@@ -75,13 +84,13 @@ func New(options backend.Options, authentication authn.Config) *Server {
 	s.external, s.loopback = s.clients.Transport(as(administrator)), s.itself.Transport(as(apiServer))
 	loopback := registry.LoopbackConfig(s.loopback)
 	s.webhooks = &registry.WebhookRoute{Network: webhook.NewNetwork(options.Webhooks), Informers: s.Informers}
-	s.definitions = crd.NewController(s.db, s.clock, loopback, s.webhooks)
+	s.crds = crd.NewController(s.db, s.clock, loopback, s.webhooks)
 	s.apiServices.informer = store.NewInformer(s.db, registry.APIServiceReader)
 	s.informers = sync.OnceValue(func() registry.Informers { return registry.NewInformers(s.db) })
 	s.client = sync.OnceValue(func() kubernetes.Interface { return kubernetes.NewForConfigOrDie(loopback) })
 	s.dynamic = sync.OnceValue(func() dynamic.Interface { return dynamic.NewForConfigOrDie(loopback) })
 	s.authority = sync.OnceValues(func() (*authn.Authority, error) {
-		return authentication.New("https://"+registry.Host+"/", s.client(), s.informers())
+		return remote.Authentication.New("https://"+registry.Host+"/", s.client(), s.informers())
 	})
 	s.authorization = sync.OnceValue(func() authorization { return newAuthorization(s.settings.Modes(), s.informers()) })
 	s.admission = sync.OnceValues(func() (registry.Admitter, error) { return admit.New(s, s.stamper) })

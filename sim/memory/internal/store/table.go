@@ -64,7 +64,7 @@ func newTable(db *DB, seeds []*record) *table {
 }
 
 // remember and the other methods that do not lock need db.mu held.
-func (t *table) remember(c change) {
+func (t *table) remember(c change) (watched bool) {
 	t.history, t.retired = append(t.history, c), false
 	t.retained += c.retained()
 	for len(t.history) > historyChanges || t.retained > historyBytes {
@@ -73,11 +73,13 @@ func (t *table) remember(c change) {
 	for cursor := range t.cursors {
 		if cursor.keys.has(c.key) {
 			cursor.wake()
+			watched = true
 		} else if cursor.revision >= t.previousChange() {
 			// Nothing is pending, so a watch of a quiet key never falls behind.
 			cursor.revision = max(cursor.revision, c.revision)
 		}
 	}
+	return watched
 }
 
 func (t *table) previousChange() uint64 {
