@@ -32,6 +32,18 @@ linters:
           deny:
             - pkg: github.com/applysim/applysim/deploy
               desc: a check that shares code with what it checks shares its bugs
+        v6-only-where-kubernetes-takes-it:
+          files:
+            - $all
+            - "!$test"
+            # Schemas and reset fields for upstream's field manager, and the argument of csaupgrade.
+            - "!**/fieldmanager/{crd,reset,schema,shape,typed}.go"
+            - "!**/fieldmanager/internal/builtin/**"
+            - "!**/registry/converter.go"
+            - "!**/plain/serverside.go"
+          deny:
+            - pkg: sigs.k8s.io/structured-merge-diff/v6
+              desc: paths and field sets are v4's; v6 is for values that are passed to Kubernetes
     misspell:
       # Kubernetes' own spelling of an interface.
       ignore-rules: [creater]

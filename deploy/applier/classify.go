@@ -119,7 +119,7 @@ func fieldOf(cause metav1.StatusCause) string {
 }
 
 // faultyFields lists what validation refused. An admission policy's denial has
-// no type and so no field, which keeps it from transient for immutability.
+// no type and so no field, which keeps it from being taken for immutability.
 func faultyFields(err error) []string {
 	var fields []string
 	for _, cause := range detailsOf(err).Causes {

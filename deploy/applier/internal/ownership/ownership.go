@@ -8,8 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
+	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v4/value"
 )
 
 // An Entry is one manager's record in managedFields.
@@ -191,17 +191,17 @@ func Restore(next, live map[string]any, theirs *fieldpath.Set, manifests ...map[
 func restoreItems(next, live any, theirs *fieldpath.Set, manifests [][]any) {
 	nextItems, _ := next.([]any)
 	liveItems, _ := live.([]any)
-	for element := range theirs.Children.All() {
+	theirs.Children.Iterate(func(element fieldpath.PathElement) {
 		nextItem, liveItem := itemAt(nextItems, element), itemAt(liveItems, element)
 		if nextItem == nil || liveItem == nil {
-			continue
+			return
 		}
 		var mentions []map[string]any
 		for _, items := range manifests {
 			mentions = append(mentions, itemAt(items, element))
 		}
 		Restore(nextItem, liveItem, theirs.WithPrefix(element), mentions...)
-	}
+	})
 }
 
 func mentionsOf(name string, manifests []map[string]any) (mentions []any, nulled bool) {
