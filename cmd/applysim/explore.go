@@ -72,8 +72,8 @@ func (f *exploreFlags) check(command *cobra.Command) error {
 		return errors.New("--save needs a folder")
 	case f.systematic && (changed("seed") || changed("count")):
 		return errors.New("--systematic generates nothing, so it takes no --seed or --count")
-	case !f.systematic && (changed("name") || changed("tag")):
-		return errors.New("--name and --tag choose among scenarios, so they need --systematic")
+	case !f.systematic && (changed("name") || changed("tag") || changed("profile")):
+		return errors.New("--name, --tag and --profile choose among scenarios, so they need --systematic")
 	}
 	for _, strategy := range f.strategies {
 		if choices := scenario.Strategy("").Choices(); !slices.Contains(choices, strategy) {

@@ -58,6 +58,7 @@ var _ = Describe("applysim explore", func() {
 		Entry(nil, "--subject plain --strategy reconcile", `does not claim the strategy "reconcile"`),
 		Entry(nil, "--systematic --seed 2", "takes no --seed or --count"),
 		Entry(nil, "--tag faults", "need --systematic"),
+		Entry(nil, "--profile round-trip", "need --systematic"),
 		Entry(nil, "missing.yaml", "missing.yaml"),
 		Entry(nil, "--save "+os.DevNull+"/findings", "cannot save findings in"),
 	)

@@ -200,6 +200,17 @@ var _ = Describe("the systematic mode", func() {
 		Expect(statusOf(ctx, report.Findings[0], subject.Builtin())).To(Equal(reports.Passed))
 	})
 
+	DescribeTable("keeps what a repeated step expects of the end state", func(expect scenario.Expect) {
+		given := expect
+		given.Outcomes = map[string]scenario.Outcome{"ConfigMap/settings": scenario.Configured}
+		Expect(afterDisturbance(scenario.Step{Expect: &given}, true).Expect).To(Equal(&expect))
+	},
+		Entry("selected", scenario.Expect{Selected: []scenario.Selection{{}}}),
+		Entry("always", scenario.Expect{Always: &scenario.Always{}}),
+		Entry("maxWrites", scenario.Expect{MaxWrites: new(1)}),
+		Entry("checks", scenario.Expect{Checks: []string{"mine"}}),
+	)
+
 	It("does not disturb a scenario that fails as it stands", func(ctx SpecContext) {
 		report, err := Systematic(ctx, release(), inMemory(misreading(func(request *subject.ApplyRequest) { request.DryRun = true })))
 		Expect(err).NotTo(HaveOccurred())

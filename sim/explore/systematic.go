@@ -208,7 +208,7 @@ func dependsOnTiming(steps []scenario.Step) bool {
 }
 
 // afterDisturbance keeps what a step expects of the end state, and drops what depends on the way there:
-// expressions, which may count generations, and, for the step that is done again, its outcomes and time.
+// expressions, which may count generations, and, for the step that is done again, its outcomes, warnings and time.
 func afterDisturbance(step scenario.Step, repeated bool) scenario.Step {
 	if step.Expect == nil {
 		return step
@@ -222,9 +222,9 @@ func afterDisturbance(step scenario.Step, repeated bool) scenario.Step {
 		expect.Objects[name] = object
 	}
 	if repeated {
-		expect.Outcomes, expect.Elapsed = nil, nil
+		expect.Outcomes, expect.Warnings, expect.Elapsed = nil, nil, nil
 	}
-	if step.Expect = &expect; repeated && expect.Error == nil && len(expect.Errors)+len(expect.Objects) == 0 && !expect.MayFail && expect.Reason == "" {
+	if step.Expect = &expect; expect.IsEmpty() {
 		step.Expect = nil
 	}
 	return step

@@ -29,6 +29,9 @@ var verbsOf = map[string][]string{
 	"maxWrites": {"apply"},
 }
 
+// IsEmpty reports whether nothing is expected.
+func (e *Expect) IsEmpty() bool { return len(e.keys()) == 0 }
+
 func (e *Expect) keys() []string {
 	return given(map[string]bool{
 		"outcomes": len(e.Outcomes) > 0, "error": e.Error != nil, "errors": len(e.Errors) > 0,

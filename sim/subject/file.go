@@ -79,7 +79,8 @@ func (option) Choices() []string {
 
 // goOnly are the features that need more than a command line can carry.
 var goOnly = []scenario.Feature{
-	scenario.FeatureElapsed, scenario.FeatureMerge, scenario.FeatureMergeConflicts, scenario.FeatureWaitRules, scenario.Feature(scenario.Reconcile),
+	scenario.FeatureElapsed, scenario.FeatureMerge, scenario.FeatureMergeConflicts, scenario.FeatureWaitRules,
+	scenario.FeatureManager, scenario.Feature(scenario.Reconcile),
 }
 
 // Load reads a subject file, which gives the command lines of a tool. It finds

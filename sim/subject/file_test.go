@@ -75,6 +75,7 @@ var _ = Describe("a subject file", func() {
 		Entry("a strategy with no apply", "wait: ['true']\nfeatures: [client-side]", `:4: the strategy "client-side" needs "apply"`),
 		Entry("options with no apply", "wait: ['true']\noptions: {force: []}", `:4: these options are for "apply"`),
 		Entry("a wait with no command", "wait: ['true']\nfeatures: [wait-deleted]", `:4: the feature "wait-deleted" needs "waitDeleted"`),
+		Entry("a manager", "wait: ['true']\nfeatures: [manager]", `:4: only a subject written in Go can have the feature "manager"`),
 		Entry("a virtual clock", "wait: ['true']\nfeatures: [elapsed]", `:4: only a subject written in Go can have the feature "elapsed"`),
 		Entry("another kubeconfig", "wait: ['true']\nenv: {KUBECONFIG: x}", `:4: KUBECONFIG is set by applysim`),
 		Entry("bookkeeping with no kind", "wait: ['true']\nbookkeeping: [state]", `:4: "state" is not Kind/name`),

@@ -77,7 +77,7 @@ data:
 
 var (
 	plainMap = configMap("name: a", "")
-	crd      = definition("a.example", version("v1"))
+	crd      = crdOf("a.example", version("v1"))
 )
 
 // These run the helm in PATH if there is one, and hold for Helm 3 as for 4.

@@ -25,9 +25,9 @@ import (
 // A check is a plan on its way through a cluster. It is also the subject of that run.
 type check struct {
 	*plan
-	result *Result
-	story  *scenario.Scenario
-	runner *run.Runner
+	result   *Result
+	scenario *scenario.Scenario
+	runner   *run.Runner
 	// live leads to the cluster past the journal, for what is not the deploy's own doing.
 	live *object.Mapper
 	// step is the name of the one under way, and failures what it could not apply.
@@ -52,7 +52,7 @@ const (
 func (p *plan) play(ctx context.Context) (result *Result, err error) {
 	c := &check{plan: p, result: &Result{plan: p, outcomes: map[string][]outcome{}, Report: p.emptyReport()}}
 	// It is not loaded, which would refuse an apply with no objects.
-	c.story = &scenario.Scenario{
+	c.scenario = &scenario.Scenario{
 		Version: scenario.Version, Name: "upgrade", Strategies: []scenario.Strategy{p.Strategy},
 		Steps: append(p.applySteps(),
 			scenario.Step{Name: stepMoment, Advance: new(scenario.Duration(time.Second))}, scenario.Step{Name: stepRollout, Advance: new(scenario.Duration(time.Hour))}),
@@ -61,7 +61,7 @@ func (p *plan) play(ctx context.Context) (result *Result, err error) {
 	// It counts as keeping the run's clock, so that no time passes while Helm watches a hook.
 	who.Applier, who.Features = subject.ApplierFunc(c.apply), append(who.Features, scenario.FeatureElapsed)
 	// Helm has a timeout of its own, and the plain applier does not hang, but a bundle may be huge.
-	c.runner = run.New(c.story, run.Options{Subject: who, Strategy: p.Strategy, Backend: p.on, Cluster: p.cluster(), Tier: judge.Outcomes, StepTimeout: 24 * time.Hour})
+	c.runner = run.New(c.scenario, run.Options{Subject: who, Strategy: p.Strategy, Backend: p.on, Cluster: p.cluster(), Tier: judge.Outcomes, StepTimeout: 24 * time.Hour})
 	defer func() { err = cmp.Or(ctx.Err(), err, c.runner.Close()) }()
 	if err = c.installOld(ctx); err == nil {
 		err = c.deployNew(ctx)
@@ -85,7 +85,7 @@ func (p *plan) emptyReport() reports.Upgrade {
 
 func (c *check) playStep(ctx context.Context, name string) (step applied, err error) {
 	c.step, c.failures = name, plain.Failures{}
-	step.Step, step.verdict, err = c.runner.Play(ctx, slices.IndexFunc(c.story.Steps, func(each scenario.Step) bool { return each.Name == name }))
+	step.Step, step.verdict, err = c.runner.Play(ctx, slices.IndexFunc(c.scenario.Steps, func(each scenario.Step) bool { return each.Name == name }))
 	if wrong := step.verdict.Mismatches; err == nil && len(wrong) > 0 {
 		err = fmt.Errorf("%s: expected %s, got %s", wrong[0].Object, wrong[0].Expected, wrong[0].Actual)
 	}

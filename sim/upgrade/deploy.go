@@ -153,7 +153,7 @@ func (d *deploy) edit(resource schema.GroupResource, name string, body *unstruct
 	return false
 }
 
-// notice keeps the server's word on each object, and ends Helm where it would wait for a hook in vain.
+// notice keeps the server's reply for each object, and ends Helm where it would wait for a hook in vain.
 func (d *deploy) notice(ctx context.Context, entry journal.Entry) error {
 	resource := entry.Action.GetResource()
 	at := address{resource.Group, resource.Resource, entry.Action.GetNamespace(), journal.Name(entry.Action)}

@@ -73,7 +73,7 @@ var _ = DescribeTable("an upgrade of which the server refuses no manifest", func
 		Entry("has a name too long for its pods", of(web), of(web, statefulSet(strings.Repeat("a", 60), "")), 1, "pods-refused StatefulSet/default/"+strings.Repeat("a", 60)),
 		Entry("drops an account that it names", of(account, runner), of(runner), 0, "still-named Deployment/default/web"),
 		Entry("needs an account that only the cluster can have", of(runner), of(withPod(runner, "hostname: new")), 0, "missing Deployment/default/web"),
-		Entry("stops serving a version", of(crd), of(definition("a.example", retired+", "+version("v2"))), 0, "crd-version CustomResourceDefinition/widgets.a.example"),
+		Entry("stops serving a version", of(crd), of(crdOf("a.example", retired+", "+version("v2"))), 0, "crd-version CustomResourceDefinition/widgets.a.example"),
 		Entry("drops a field of a CRD", of(crd), of(strings.Replace(crd, "size", "width", 1)), 0, "crd-field CustomResourceDefinition/widgets.a.example"),
 		Entry("has a webhook that matches nothing", of(webhook, plainMap), of(webhook, configMap("name: a", "data: {a: b}")), 0),
 		Entry("has a webhook that could refuse its pods", of(webhook, web), of(webhook, rolled), 1, "webhook ValidatingWebhookConfiguration/hook"),

@@ -14,7 +14,7 @@ import (
 
 func overExport() upgrade.Options {
 	return upgrade.Options{Old: read("testdata/export.yaml"), New: manifests(
-		deployment("replicas: 2"), job("name: migrate", "new"), definition("a.example", version("v2")),
+		deployment("replicas: 2"), job("name: migrate", "new"), crdOf("a.example", version("v2")),
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {clusterIP: 10.96.4.20, ports: [{port: 80}]}}",
 	)}
 }

@@ -207,9 +207,9 @@ func (p *plan) remedy(t transition) string {
 	case t.is("", "Service") && names(".spec.clusterIP"):
 		return "leave clusterIP out, or give your cluster's serviceRanges with --cluster; the default here is 10.0.0.0/24"
 	case class == scenario.ClassInvalid && !object.IsBuiltin(kind.Group):
-		return "mend the manifest, or bring the CRD that accepts it"
+		return "fix the manifest, or include the CRD that accepts it"
 	case class == scenario.ClassInvalid:
-		return "mend the manifest; a fresh install would be refused too"
+		return "fix the manifest; a fresh install would be refused too"
 	case t.is("", "PersistentVolumeClaim") && t.before != nil:
 		return "a claim grows only if its StorageClass has allowVolumeExpansion; if your cluster's has, give it with --crds"
 	}

@@ -63,13 +63,13 @@ func newPlan(ctx context.Context, options Options, builtin, on backend.Backend) 
 	if err != nil {
 		return nil, err
 	}
-	definitions := slices.DeleteFunc(slices.Clone(p.Definitions), func(manifest scenario.Manifest) bool { return !isDefinition(manifest) })
-	if len(definitions) == 0 && len(p.Definitions) > 0 {
+	given := slices.DeleteFunc(slices.Clone(p.Definitions), func(manifest scenario.Manifest) bool { return !isCRD(manifest) })
+	if len(given) == 0 && len(p.Definitions) > 0 {
 		return nil, &scenario.Error{File: p.Definitions[0].File, Cause: "there is no CustomResourceDefinition or StorageClass in it"}
 	}
 	p.catalogue = &catalogue{kinds, map[schema.GroupKind]bool{}}
-	p.define(slices.Concat(p.Cluster.Objects, definitions, p.Old, p.New))
-	p.platform, p.given = p.items(p.lastOfEach(p.Cluster.Objects), scenario.DefaultNamespace), p.items(p.lastOfEach(definitions), p.Namespace)
+	p.define(slices.Concat(p.Cluster.Objects, given, p.Old, p.New))
+	p.platform, p.given = p.items(p.lastOfEach(p.Cluster.Objects), scenario.DefaultNamespace), p.items(p.lastOfEach(given), p.Namespace)
 	p.old, p.new = p.items(p.Old, p.Namespace), p.items(p.New, p.Namespace)
 	p.hideSecrets()
 	p.prepare()
@@ -80,7 +80,7 @@ func (p *plan) hideSecrets() {
 	p.secrets = content.Hider(secretsIn(slices.Concat(p.platform, p.old, p.new, p.oldHooks, p.newHooks)))
 }
 
-func isDefinition(manifest scenario.Manifest) bool {
+func isCRD(manifest scenario.Manifest) bool {
 	return object.KindOf(manifest.Object) == object.CRDKind || manifest.Object.GetKind() == "StorageClass"
 }
 
@@ -150,7 +150,7 @@ func (p *plan) prepare() {
 	p.given = slices.DeleteFunc(p.given, func(given *item) bool { return p.oldOf[given.id()] != nil })
 	givenOf := byID(p.given)
 	p.platform = slices.DeleteFunc(p.platform, func(each *item) bool {
-		return isDefinition(each.Manifest) && (p.oldOf[each.id()] != nil || givenOf[each.id()] != nil)
+		return isCRD(each.Manifest) && (p.oldOf[each.id()] != nil || givenOf[each.id()] != nil)
 	})
 	if p.NewChart == nil && p.OldChart == nil {
 		p.noteWhatOnlyHelmCanTell(byID(oldPlain), byID(newPlain))

@@ -31,8 +31,8 @@ var savedManifests = map[string]string{stepGiven: "given.yaml", stepOld: "old.ya
 
 // SavedSubject is the subject that a saved scenario was made with, as the
 // --subject flag names it, or "" for any other scenario.
-func SavedSubject(story *scenario.Scenario) string {
-	for _, tag := range story.Tags {
+func SavedSubject(saved *scenario.Scenario) string {
+	for _, tag := range saved.Tags {
 		name, found := strings.CutPrefix(tag, subjectTag)
 		if found && (name == PlainSubject || strings.HasPrefix(name, PlainSubject+"=")) {
 			return name

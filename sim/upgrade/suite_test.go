@@ -88,7 +88,7 @@ func claim(metadata string) string {
 	return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {" + metadata + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
 }
 
-func definition(group, versions string) string {
+func crdOf(group, versions string) string {
 	return "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets." + group + "}, spec: {group: " + group +
 		", scope: Namespaced, names: {kind: Widget, plural: widgets}, versions: [" + versions + "]}}"
 }

@@ -46,7 +46,7 @@ type Options struct {
 	// Namespace is for the objects that name none. Default: "default".
 	Namespace string
 	// Strategy applies New, and is client-side or server-side. Default: that of an export, or Helm's own, or else
-	// server-side. FromStrategy installs Old. Default: Strategy.
+	// server-side. FromStrategy installs Old. Default: that of an export, or else Strategy.
 	Strategy, FromStrategy scenario.Strategy
 	// FieldManager applies both. Default: that of an export, or else kubectl's own.
 	FieldManager string

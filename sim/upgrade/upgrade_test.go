@@ -117,13 +117,13 @@ var _ = Describe("Check", func() {
 		report := check(ctx, options)
 		Expect(report.Changes).To(ConsistOf(HaveField("Unchecked", true)))
 		Expect(report.ExitStatus()).To(Equal(1))
-		options.Definitions = manifests(definition("a.example", version("v1")), configMap("name: ignored", ""))
+		options.Definitions = manifests(crdOf("a.example", version("v1")), configMap("name: ignored", ""))
 		Expect(outcomes(check(ctx, options).Changes)).To(Equal(map[string]string{"Widget/default/w": "failed invalid .size"}))
 	})
 
 	It("tells apart two kinds of one name", func(ctx SpecContext) {
 		Expect(check(ctx, upgrade.Options{
-			Definitions: manifests(definition("a.example", version("v1")), definition("b.example", version("v1"))),
+			Definitions: manifests(crdOf("a.example", version("v1")), crdOf("b.example", version("v1"))),
 			Old:         manifests(widget("a.example/v1", "1"), widget("b.example/v1", "1")),
 			New:         manifests(widget("a.example/v1", "2"), widget("b.example/v1", "large")),
 		}).Changes).To(HaveExactElements(HaveField("Outcome", "configured"), HaveField("Class", "invalid")))
@@ -132,8 +132,8 @@ var _ = Describe("Check", func() {
 	It("follows a custom resource into a new version when the old one is no longer served", func(ctx SpecContext) {
 		retired := strings.ReplaceAll(version("v1"), "true", "false")
 		report := check(ctx, upgrade.Options{
-			Old: manifests(widget("a.example/v1", "1"), definition("a.example", version("v1"))),
-			New: manifests(widget("a.example/v2", "2"), definition("a.example", retired+", "+version("v2"))),
+			Old: manifests(widget("a.example/v1", "1"), crdOf("a.example", version("v1"))),
+			New: manifests(widget("a.example/v2", "2"), crdOf("a.example", retired+", "+version("v2"))),
 		})
 		Expect(outcomes(report.Changes)).To(Equal(map[string]string{"Widget/default/w": "configured", "CustomResourceDefinition/widgets.a.example": "configured"}))
 		Expect(notes(report.Warnings)).To(ConsistOf("crd-version CustomResourceDefinition/widgets.a.example"))
@@ -148,7 +148,7 @@ var _ = Describe("Check", func() {
 	It("lists the servers that it would need and does not call, and what they would see", func(ctx SpecContext) {
 		bundle := manifests(
 			configMap("name: seen", ""), deployment(""), widget("a.example/v1", "1"),
-			strings.Replace(definition("a.example", version("v1")), "scope:",
+			strings.Replace(crdOf("a.example", version("v1")), "scope:",
 				"conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {caBundle: Cg==, service: {name: a, namespace: a}}}}, scope:", 1),
 			`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.b.example},
   spec: {group: b.example, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {name: a, namespace: a}}}`,
@@ -205,8 +205,8 @@ var _ = Describe("Check", func() {
 		Entry("a strategy", func(o *upgrade.Options) { o.FromStrategy = scenario.Replace }, `"replace" is not client-side or server-side`),
 		Entry("a namespace", func(o *upgrade.Options) { o.Namespace = "Shop" }, `"Shop" cannot name a namespace`),
 		Entry("force without conflicts", func(o *upgrade.Options) { o.Strategy, o.ForceConflicts = scenario.ClientSide, true }, "only a server-side apply"),
-		Entry("definitions that are none", func(o *upgrade.Options) { o.Definitions = o.New }, "no CustomResourceDefinition"),
-		Entry("an invalid definition", func(o *upgrade.Options) { o.Definitions = manifests(definition("a.example", "")) },
+		Entry("CRDs that are none", func(o *upgrade.Options) { o.Definitions = o.New }, "no CustomResourceDefinition"),
+		Entry("an invalid CRD", func(o *upgrade.Options) { o.Definitions = manifests(crdOf("a.example", "")) },
 			"test.yaml:2: CustomResourceDefinition/widgets.a.example is refused: "),
 	)
 })

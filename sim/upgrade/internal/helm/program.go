@@ -55,7 +55,7 @@ func Find(ctx context.Context, name string) (p Program, err error) {
 	return p, nil
 }
 
-// An Error is Helm's own word on why it failed.
+// An Error is Helm's own account of why it failed.
 type Error struct{ Message string }
 
 func (e *Error) Error() string { return e.Message }

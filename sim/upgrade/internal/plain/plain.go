@@ -38,7 +38,7 @@ func (f Failures) Error() string {
 	return fmt.Sprintf("%d of the objects were not applied, of the kinds %s", len(f), content.Set(kinds))
 }
 
-// Apply applies namespaces and definitions, waits for them, and then applies the
+// Apply applies namespaces and CRDs, waits for them, and then applies the
 // rest in order. It goes on after a failure, and claims only the failures.
 func Apply(ctx context.Context, request subject.ApplyRequest) ([]subject.Claim, error) {
 	mapper, err := object.NewMapper(request.Config)

@@ -29,7 +29,7 @@ func (w write) restore(ctx context.Context) error {
 	if apierrors.IsAlreadyExists(err) {
 		err = w.merge(ctx, w.object.Object)
 	}
-	// A definition may not drop a version that objects were ever stored in.
+	// A CRD may not drop a version that objects were ever stored in.
 	stored, _, _ := unstructured.NestedStringSlice(w.object.Object, "status", "storedVersions")
 	if err == nil && object.KindOf(w.object) == object.CRDKind && len(stored) > 0 {
 		err = w.merge(ctx, map[string]any{"status": map[string]any{"storedVersions": stored}}, "status")
