@@ -50,8 +50,8 @@ var _ = Describe("an operator on a manager", func() {
 		Entry(nil, trustsItsStatus, "a fault killed the manager", "fault: {verb: create, object: ConfigMap/orders, kill: true}", applied),
 		Entry(nil, letsGoTooSoon, "exists: PriorityClass/orders", applied, "fault: {verb: delete, status: 500}", deleted),
 		Entry(nil, resetsMarks, "others-fields-survive: ConfigMap/orders", applied, "edit: {object: ConfigMap/orders, patch: {metadata: {annotations: {seen: once}}}}"),
-		Entry(nil, stampsTheTime, "never rests: it has written Store/orders 201 times .* changed .status.seen", applied),
-		Entry(nil, pollsAndUpdates, "never rests: it sent 21 times within 1m the update of ConfigMap/orders", applied),
+		Entry(nil, stampsTheTime, "never settles: it has written Store/orders 201 times .* changed .status.seen", applied),
+		Entry(nil, pollsAndUpdates, "never settles: 21 times within 1m it sent a no-op update of ConfigMap/orders", applied),
 	)
 
 	It("follows another's change to its resource, which a repeated apply leaves standing", func(ctx SpecContext) {
@@ -82,7 +82,7 @@ var _ = Describe("an operator on a manager", func() {
 		Entry("that misspells a child", storesWith(""), reports.Failed, "name: ConfigMap/odrers", "{apply: {files: [stores.yaml]}, expect: {objects: {ConfigMap/odrers: {exists: false}}}}"),
 		Entry("whose fault holds nothing back", storesWith(""), reports.Failed, "the cache of Pod", "fault: {cache: Pod}", applied),
 		Entry("with a webhook that nothing calls", storesWith(servesAWebhook), reports.Errored, "registers the webhook /mutate", applied),
-		Entry("of a cache, if it is no such operator", subject.Builtin(), reports.Unsupported, "does not claim manager", "fault: {cache: Secret}", applied),
+		Entry("of a cache, if it is no such operator", subject.Builtin(), reports.Unsupported, "does not declare support for manager", "fault: {cache: Secret}", applied),
 	)
 
 	Describe("explored", func() {

@@ -62,6 +62,6 @@ var _ = Describe("a Reconciler", func() {
 			},
 		})
 		Expect(replayInMemory(ctx, restless, named("string-data-becomes-data"))).To(ContainElement(
-			HaveField("Steps", ConsistOf(HaveField("Mismatches", ConsistOf(HaveField("Actual", HavePrefix("it never rests"))))))))
+			HaveField("Steps", ConsistOf(HaveField("Mismatches", ConsistOf(HaveField("Actual", HavePrefix("it never settles"))))))))
 	})
 })

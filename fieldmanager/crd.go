@@ -131,7 +131,7 @@ func completeEmbedded(model *spec.Schema) error {
 		return nil
 	}
 	if model.Ref.String() != "" {
-		return errors.New("a definition's schema cannot use $ref")
+		return errors.New("a CRD's schema cannot use $ref")
 	}
 	var errs []error
 	for name, property := range model.Properties {

@@ -203,13 +203,13 @@ func position(file string, line int) string {
 }
 
 func describeWait(wait Wait) string {
-	truth := "the truth was " + wait.Truth
+	truth := "the actual state was " + wait.Truth
 	if wait.TruthSeconds != nil && *wait.TruthSeconds <= wait.Seconds {
 		truth += " since " + formatSeconds(*wait.TruthSeconds)
 	} else if wait.TruthSeconds != nil {
 		truth += " until " + formatSeconds(*wait.TruthSeconds)
 	}
-	said := fmt.Sprintf("said %s at %s; %s; graded %s", wait.Verdict, formatSeconds(wait.Seconds), truth, wait.Grade)
+	said := fmt.Sprintf("reported %s at %s; %s; graded %s", wait.Verdict, formatSeconds(wait.Seconds), truth, wait.Grade)
 	return joinPresent("\n", said, excerpt(wait.Reason, 0, longestValue))
 }
 

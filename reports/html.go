@@ -149,7 +149,7 @@ func cellOf(results []Result, at int) *htmlCell {
 	case result.Standing == Known && result.Status == Failed:
 		cell.Text = "known failure"
 	case result.Standing == Mended && result.Status == Passed:
-		cell.Text = "mended"
+		cell.Text = "fixed"
 	}
 	return cell
 }

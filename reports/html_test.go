@@ -86,7 +86,7 @@ var _ = Describe("the HTML file in a browser", Ordered, ContinueOnFailure, func(
 
 	It("charts a rollout, with the truth and the waiter's word where they happened", func() {
 		show(runOf(richResult()), "result-0")
-		Expect(page.evaluate(`[...document.querySelectorAll(".marker text")].map((t) => t.textContent).join()`)).To(Equal("truly settled at 1m30s,waiter said ready at 30s"))
+		Expect(page.evaluate(`[...document.querySelectorAll(".marker text")].map((t) => t.textContent).join()`)).To(Equal("actually settled at 1m30s,waiter reported ready at 30s"))
 		Expect(page.evaluate(`{ const x = (s) => document.querySelector(s).x1.baseVal.value - document.querySelector(".grid").x1.baseVal.value; x(".truth line") / x(".said line") }`)).
 			To(BeNumerically("~", 3, 0.01))
 		Expect(page.evaluate(`document.querySelector(".series.updated").getBBox().height / document.querySelector(".series.total").getBBox().height`)).To(BeNumerically("~", 2, 0.01))

@@ -117,7 +117,7 @@ func (t *Terminal) Close(run Run, verdict Verdict) {
 	}
 	p.list("Required, but unsupported:", yellow, verdict.Unsupported)
 	p.list("Unsupported, and new to the baseline; save it again to accept these:", yellow, verdict.Unseen)
-	p.list("Mended; take these out of the baseline:", green, verdict.Mended)
+	p.list("Fixed; take these out of the baseline:", green, verdict.Mended)
 	p.line("")
 	if layout := layOut(run.Results); layout.hasSeveralSubjects() {
 		for _, column := range layout.Columns {

@@ -69,7 +69,7 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
 		baseline := BaselineOf(runOf(resultOf("a", Failed), resultOf("b", Failed)))
 		Expect(printed(runOf(resultOf("a", Passed), resultOf("b", Failed)), baseline, TerminalOptions{})).To(SatisfyAll(
 			ContainSubstring("known fail   12ms  b"), ContainSubstring("out of the baseline:\n  a ["), Not(ContainSubstring("expected:")),
-			ContainSubstring("1 passed, 1 failed in"), ContainSubstring("PASS: 1 known shortcoming tolerated; 1 known shortcoming mended")))
+			ContainSubstring("1 passed, 1 failed in"), ContainSubstring("PASS: 1 known shortcoming tolerated; 1 known shortcoming fixed")))
 	})
 
 	It("on a screen, colours its words and keeps one progress line that fits and is erased", func() {
@@ -118,7 +118,7 @@ var _ = Describe("an explanation", func() {
 
 	It("adds what the server and the waiter said", func() {
 		Expect(Explain(richResult())).To(ContainSubstring(`    Deployment/web refused (conflict): Apply failed
-    wait: said ready at 30s; the truth was progressing until 1m30s; graded early
+    wait: reported ready at 30s; the actual state was progressing until 1m30s; graded early
       all is well
 `))
 	})

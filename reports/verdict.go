@@ -105,6 +105,6 @@ func (v Verdict) reasons() []string {
 	}
 	add(len(v.Known), "%s tolerated", "known shortcoming")
 	add(len(v.Unseen), "%s unsupported, and new to the baseline", "required scenario")
-	add(len(v.Mended), "%s mended", "known shortcoming")
+	add(len(v.Mended), "%s fixed", "known shortcoming")
 	return reasons
 }

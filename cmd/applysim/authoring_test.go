@@ -99,7 +99,7 @@ beta   optional  replace,server-side      Another.
 
 	It("note one that only the invariants judge", func() {
 		Expect(applysimIn(folder, "lint", ".")).To(Equal(finished{
-			Stdout: "beta.scenario.yaml: note: every ending is accepted, so only the invariants are checked\n2 scenario(s), no faults\n",
+			Stdout: "beta.scenario.yaml: note: every result is accepted, so only the invariants are checked\n2 scenario(s), no faults\n",
 		}))
 	})
 

@@ -53,10 +53,10 @@ or a fault of the harness.`,
 	set.StringVar(&flags.subject, "subject", "builtin", subjectUsage)
 	set.StringArrayVar(&flags.reports, "report", nil, reportUsage)
 	set.StringVar(&flags.options.Folder, "save", "findings", "the `folder` for the scenarios that fail, made when one does")
-	set.IntVar(&flags.options.MaxFindings, "max-findings", 5, "stop after so many; 0 is no limit")
+	set.IntVar(&flags.options.MaxFindings, "max-findings", 5, "stop after this many findings; 0 is no limit")
 	set.IntVar(&flags.options.Shrinks, "shrink", explore.DefaultShrinks, "the most `replays` to spend on shrinking one failure")
 	set.IntVar(&flags.options.Parallel, "parallel", min(runtime.GOMAXPROCS(0), mostWorkersByDefault), "how many scenarios to try at once")
-	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject has hung")
+	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject counts as hung")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "show each step's diff and owners")
 	return command
 }

@@ -55,7 +55,7 @@ var _ = Describe("applysim explore", func() {
 		},
 		Entry(nil, "--count 0", "must be above 0"),
 		Entry(nil, "--strategy sideways", `--strategy "sideways" is not one of`),
-		Entry(nil, "--subject plain --strategy reconcile", `does not claim the strategy "reconcile"`),
+		Entry(nil, "--subject plain --strategy reconcile", `does not declare support for the strategy "reconcile"`),
 		Entry(nil, "--systematic --seed 2", "takes no --seed or --count"),
 		Entry(nil, "--tag faults", "need --systematic"),
 		Entry(nil, "missing.yaml", "missing.yaml"),

@@ -79,7 +79,7 @@ steps:
 		gated := func() finished { return applysim("run", folder, "--baseline", at("baseline.json")) }
 		Expect(gated().Status).To(Equal(0))
 		expecting("known", "blue")
-		Expect(gated()).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("mended"))))
+		Expect(gated()).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("fixed"))))
 		expecting("new", "red")
 		Expect(gated().Status).To(Equal(1))
 	})

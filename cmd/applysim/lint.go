@@ -26,7 +26,7 @@ func lintCommand() *cobra.Command {
 			}
 			for _, each := range loaded {
 				if each.ChecksOnlyInvariants() {
-					fmt.Fprintf(command.OutOrStdout(), "%s: note: every ending is accepted, so only the invariants are checked\n", oneLine(each.File()))
+					fmt.Fprintf(command.OutOrStdout(), "%s: note: every result is accepted, so only the invariants are checked\n", oneLine(each.File()))
 				}
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "%d scenario(s), no faults\n", len(loaded))

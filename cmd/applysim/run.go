@@ -38,7 +38,7 @@ func runCommand() *cobra.Command {
 		Long: `Replay scenario files. A folder is searched for *.scenario.yaml and *.scenario.yml.
 With no path, replay the built-in catalogue.
 
-Exit status: 0 if all held; 1 if an expectation failed, nothing passed, or a required
+Exit status: 0 if all passed; 1 if an expectation failed, nothing passed, or a required
 scenario is unsupported and not in the baseline; 2 for bad input or a fault of the harness.`,
 		PreRunE: checkBaselineNamed,
 		RunE:    func(command *cobra.Command, paths []string) error { return flags.run(command, paths) },
@@ -54,7 +54,7 @@ scenario is unsupported and not in the baseline; 2 for bad input or a fault of t
 	set.StringVar(&flags.shard, "shard", "", "replay only part I/N; job/N takes I from a Kubernetes Indexed Job")
 	set.StringVar(&flags.baseline, "baseline", "", "tolerate the known failures in this `file`")
 	set.StringVar(&flags.saveBaseline, "save-baseline", "", "record this run's failures in this `file`; with no --baseline, also accept them")
-	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject has hung")
+	set.DurationVar(&flags.stepTimeout, "step-timeout", replay.DefaultStepTimeout, "real time after which the subject counts as hung")
 	set.BoolVarP(&flags.verbose, "verbose", "v", false, "show each step's diff and owners")
 	set.BoolVar(&flags.update, "update", false, "fill in or refresh the files' expectations from what happens")
 	set.BoolVar(&flags.pause, "pause-on-failure", false, "at a step that fails, serve the cluster to kubectl until Enter or Ctrl-C")

@@ -131,7 +131,7 @@ func parseShard(text string) (*reports.Shard, error) {
 // takeShard deals the cases out by name, so that shards agree whatever order their paths came in.
 func takeShard(cases []replay.Case, shard *reports.Shard) ([]replay.Case, error) {
 	if shard.Count > len(cases) {
-		return nil, fmt.Errorf("%d shards are more than the %d runs that there are to share", shard.Count, len(cases))
+		return nil, fmt.Errorf("%d shards are more than the %d runs to divide among them", shard.Count, len(cases))
 	}
 	key := func(c replay.Case) string { return c.Scenario.Name + "\x00" + string(c.Strategy) + "\x00" }
 	sorted := slices.SortedFunc(slices.Values(cases), func(a, b replay.Case) int { return strings.Compare(key(a), key(b)) })

@@ -54,20 +54,20 @@ asks for, or was not checked in full; 2 for bad input or a fault of the harness.
 	}
 	set, options := command.Flags(), &flags.options
 	set.StringArrayVarP(&flags.values, "values", "f", nil, "a `file` of values for the charts (repeatable)")
-	set.StringArrayVar(&flags.oldValues, "old-values", nil, "a `file` of values for OLD, if it has others than NEW (repeatable)")
+	set.StringArrayVar(&flags.oldValues, "old-values", nil, "a `file` of values for OLD, if they differ from NEW's (repeatable)")
 	set.StringVar(&options.Release, "release", "", "the release's `name` (default that in OLD, or else the chart's)")
 	set.StringVar(&options.Helm, "helm", "", "the Helm `program` that you deploy with (default the helm in PATH)")
 	set.StringVar((*string)(&options.Strategy), "strategy", "", "how NEW is applied: client-side or server-side (default as an export or Helm does, or else server-side)")
-	set.StringVar((*string)(&options.FromStrategy), "from-strategy", "", "how OLD was applied, if in another way")
+	set.StringVar((*string)(&options.FromStrategy), "from-strategy", "", "how OLD was applied, if not with the same strategy")
 	set.StringVarP(&options.Namespace, "namespace", "n", scenario.DefaultNamespace, "the namespace of the release, and of objects that name none")
 	set.StringVar(&options.FieldManager, "field-manager", "", "the `name` to apply under (default that in an export, or else kubectl's own)")
 	set.BoolVar(&options.ForceConflicts, "force-conflicts", false, "take conflicting fields from their managers")
 	set.BoolVar(&options.HelmHooks, "helm-hooks", false, "in rendered manifests, create hooks afresh as Helm does, where kubectl would update them")
 	flags.addClusterFlags(set)
 	set.StringSliceVar(&flags.versions, "kubernetes", nil, kubernetesUsage+"; several are shown side by side")
-	set.BoolVar(&flags.allowEmpty, "allow-empty", false, "take an OLD with no object for a first install")
+	set.BoolVar(&flags.allowEmpty, "allow-empty", false, "treat an OLD with no objects as a first install")
 	set.BoolVar(&flags.strict, "strict", false, "also fail on a warning")
-	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of note that do not fail the check, such as webhook,data-loss")
+	set.StringSliceVar(&flags.allow, "allow", nil, "`kinds` of finding that do not fail the check, such as webhook,data-loss")
 	set.StringVar(&flags.baseline, "baseline", "", "tolerate the findings that this `file` lists")
 	set.StringVar(&flags.saveBaseline, "save-baseline", "", "list in this `file` the findings that fail the check")
 	set.StringVar(&flags.backend, "backend", "memory", backendUsage)
@@ -191,9 +191,9 @@ func (f *upgradeFlags) read(used *files, oldPath, newPath string, stdin io.Reade
 	oldIsChart, newIsChart := upgrade.IsChart(oldPath), upgrade.IsChart(newPath)
 	switch {
 	case len(f.oldValues) > 0 && !oldIsChart:
-		return errors.New("--old-values is for a chart, and OLD is none")
+		return errors.New("--old-values is for a chart, and OLD is not one")
 	case len(f.values) > 0 && !newIsChart && (!oldIsChart || len(f.oldValues) > 0):
-		return errors.New("--values is for a chart, and NEW is none")
+		return errors.New("--values is for a chart, and NEW is not one")
 	}
 	used.read(slices.Concat(f.values, f.oldValues)...)
 	values, err := upgrade.ReadValues(f.values...)

@@ -17,7 +17,7 @@ function marker(x, line, kind, label) {
 }
 
 function truthLabel(wait) {
-  const state = wait.truth === "progressing" ? "truly settled" : `truly ${wait.truth}`;
+  const state = wait.truth === "progressing" ? "actually settled" : `actually ${wait.truth}`;
   return `${state} at ${formatSeconds(wait.truthSeconds)}`;
 }
 
@@ -51,5 +51,5 @@ function rolloutChart(rollout, wait) {
       series.map((name) => svg("path", { class: `series ${name}`, d: steps(name) })),
       wait.truthSeconds !== undefined && marker(x(wait.truthSeconds), 0, wait.truth === "failed" ? "truth failed" : "truth", truthLabel(wait)),
       wait.truthSeconds === undefined && marker(x(wait.seconds), 0, "unsettled", `still ${wait.truth}`),
-      marker(x(wait.seconds), 1, wait.grade === "right" ? "said" : "said wrongly", `waiter said ${wait.verdict} at ${formatSeconds(wait.seconds)}`)));
+      marker(x(wait.seconds), 1, wait.grade === "right" ? "said" : "said wrongly", `waiter reported ${wait.verdict} at ${formatSeconds(wait.seconds)}`)));
 }

@@ -35,7 +35,7 @@ function refusalView(refusal) {
 function waitView(wait) {
   return html("div", { class: "wait" },
     html("p", {}, badge(wait.grade === "right" ? "passed" : "failed", wait.grade),
-      ` The waiter said ${wait.verdict} at ${formatSeconds(wait.seconds)}, when the truth was ${wait.truth}.`),
+      ` The waiter reported ${wait.verdict} at ${formatSeconds(wait.seconds)}, when the actual state was ${wait.truth}.`),
     wait.reason && html("pre", {}, wait.reason),
     (wait.rollouts ?? []).filter((rollout) => rollout.samples?.length).map((rollout) => rolloutChart(rollout, wait)));
 }

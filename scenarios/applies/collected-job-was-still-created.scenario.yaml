@@ -1,6 +1,6 @@
 version: 1
 name: collected-job-was-still-created
-about: A Job that finishes and is collected at once was applied all the same.
+about: A Job that finishes and is garbage-collected at once was applied all the same.
 level: optional
 tags: [applies]
 steps:

@@ -1,6 +1,6 @@
 version: 1
 name: dropped-service-account-is-removed
-about: The server restores a dropped serviceAccountName from its deprecated twin, unless that goes too.
+about: The server restores a dropped serviceAccountName from the deprecated serviceAccount field, unless that is removed too.
 level: optional
 tags: [applies]
 strategies: [client-side, server-side, reconcile]

@@ -1,6 +1,6 @@
 version: 1
 name: terminating-object-is-awaited
-about: An applier waits for a dying object to go, and then creates it.
+about: An applier waits for a terminating object to be deleted, and then creates it.
 level: optional
 tags: [applies]
 incidents:

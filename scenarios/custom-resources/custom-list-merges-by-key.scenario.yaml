@@ -1,6 +1,6 @@
 version: 1
 name: custom-list-merges-by-key
-about: A list that a definition keys by name keeps the items of other managers.
+about: A list that a CRD keys by name keeps the items of other managers.
 level: optional
 tags: [custom-resources]
 strategies: [client-side, server-side]

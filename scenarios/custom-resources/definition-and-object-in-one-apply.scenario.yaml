@@ -1,6 +1,6 @@
 version: 1
 name: definition-and-object-in-one-apply
-about: A definition is applied first, and its object once the server serves it.
+about: A CRD is applied first, and its object once the server serves it.
 level: optional
 tags: [custom-resources]
 incidents:

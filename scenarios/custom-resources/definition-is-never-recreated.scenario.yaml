@@ -1,6 +1,6 @@
 version: 1
 name: definition-is-never-recreated
-about: Recreating a definition would delete all of its objects, so permission to recreate does not reach it.
+about: Recreating a CRD would delete all of its objects, so permission to recreate does not cover it.
 tags: [custom-resources]
 strategies: [server-side]
 needs: [custom-resources]

@@ -1,6 +1,6 @@
 version: 1
 name: dry-run-meets-its-conflict-on-a-retry
-about: A dry run that rides out a passing fault fails for the conflict behind it.
+about: A dry run that retries after a transient error still fails on the conflict behind it.
 level: optional
 tags: [faults]
 strategies: [server-side]

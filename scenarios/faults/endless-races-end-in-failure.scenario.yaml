@@ -1,6 +1,6 @@
 version: 1
 name: endless-races-end-in-failure
-about: An update that never wins is given up, and reported.
+about: An update that always conflicts is given up, and reported.
 tags: [faults]
 strategies: [client-side, replace, reconcile]
 steps:

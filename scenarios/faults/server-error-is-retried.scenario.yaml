@@ -1,6 +1,6 @@
 version: 1
 name: server-error-is-retried
-about: Two passing failures do not fail an apply.
+about: Two transient errors do not fail an apply.
 level: optional
 tags: [faults]
 strategies: [client-side, server-side, replace, reconcile]

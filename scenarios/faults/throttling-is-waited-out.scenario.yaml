@@ -1,6 +1,6 @@
 version: 1
 name: throttling-is-waited-out
-about: A server that asks for a pause gets one, and then the write.
+about: A write that gets a Retry-After is retried after that delay.
 level: optional
 tags: [faults]
 strategies: [client-side, server-side, reconcile]

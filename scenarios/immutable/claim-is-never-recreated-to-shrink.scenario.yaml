@@ -1,6 +1,6 @@
 version: 1
 name: claim-is-never-recreated-to-shrink
-about: Permission to recreate does not reach a claim, whose data would go with it.
+about: Permission to recreate does not cover a PersistentVolumeClaim, whose data would go with it.
 tags: [immutable]
 incidents:
   - https://github.com/replicatedhq/kURL/issues/578

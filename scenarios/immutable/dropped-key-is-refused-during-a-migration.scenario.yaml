@@ -1,6 +1,6 @@
 version: 1
 name: dropped-key-is-refused-during-a-migration
-about: Moving to server-side apply does not let an immutable ConfigMap lose a key, nor pass over the attempt.
+about: Moving to server-side apply does not let an immutable ConfigMap lose a key, nor silently skip the attempt.
 level: optional
 tags: [immutable]
 strategies: [server-side]

@@ -1,6 +1,6 @@
 version: 1
 name: role-ref-change-is-refused
-about: A binding that points at another role is refused, and never passed over in silence.
+about: A binding that points at another role is refused, and never silently skipped.
 tags: [immutable]
 incidents:
   - https://github.com/linkerd/linkerd2/issues/2957

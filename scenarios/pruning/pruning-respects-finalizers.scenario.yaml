@@ -1,6 +1,6 @@
 version: 1
 name: pruning-respects-finalizers
-about: Pruning does not hurry an object along by taking away another's finalizer.
+about: Pruning does not speed up a deletion by removing another controller's finalizer.
 tags: [pruning]
 strategies: [server-side]
 steps:

@@ -1,6 +1,6 @@
 version: 1
 name: old-deadline-is-not-this-rollouts
-about: The deadline that a bad release missed says nothing of the release that mends it.
+about: The deadline that a bad release missed says nothing of the release that fixes it.
 level: optional
 tags: [rollouts]
 incidents:

@@ -1,6 +1,6 @@
 version: 1
 name: custom-one-of-changes-its-arm
-about: A custom resource's oneOf takes the manifest's arm in place of the one that its creator chose.
+about: A custom resource's oneOf takes the manifest's alternative in place of the one that its creator chose.
 level: optional
 tags: [unions]
 needs: [adopt]

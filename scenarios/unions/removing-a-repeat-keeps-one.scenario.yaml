@@ -1,6 +1,6 @@
 version: 1
 name: removing-a-repeat-keeps-one
-about: Mending a repeated variable leaves the one that the manifest still names.
+about: Fixing a repeated variable leaves the one that the manifest still names.
 tags: [unions]
 incidents:
   - https://github.com/helm/helm/issues/10741

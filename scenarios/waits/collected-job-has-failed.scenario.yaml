@@ -1,6 +1,6 @@
 version: 1
 name: collected-job-has-failed
-about: A Job that fails and is collected in the same moment has still failed.
+about: A Job that fails and is garbage-collected in the same moment has still failed.
 level: optional
 tags: [waits]
 incidents:

@@ -1,6 +1,6 @@
 version: 1
 name: collected-job-has-succeeded
-about: A Job that completes and is collected in the same moment has still completed.
+about: A Job that completes and is garbage-collected in the same moment has still completed.
 level: optional
 tags: [waits]
 incidents:

@@ -1,6 +1,6 @@
 version: 1
 name: ready-beside-a-failure-is-not-ready
-about: Ready can speak of what is running, while another condition says that the change was not made.
+about: The Ready condition can describe what is running, while another condition says that the change was not made.
 level: optional
 tags: [waits]
 incidents:

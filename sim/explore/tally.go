@@ -26,7 +26,7 @@ func (t Tally) Steps() int {
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d steps: %d accepted, %d refused, %d conflicting, %d waits, %d merges, %d settings; a fault struck in %d",
+	return fmt.Sprintf("%d steps: %d accepted, %d refused, %d conflicting, %d waits, %d merges, %d settings; a fault was injected in %d",
 		t.Steps(), t.Accepted, t.Refused, t.Conflicting, t.Waits, t.Merges, t.Settings, t.Disturbed)
 }
 

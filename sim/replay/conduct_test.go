@@ -68,7 +68,7 @@ var _ = Describe("a subject", func() {
 		who := subject.Builtin()
 		who.Features = []scenario.Feature{"client-side"}
 		Expect(play(ctx, who, strings.Replace(applyTheme, "{", "{force: true, ", 1)+created)).
-			To(And(HaveField("Status", reports.Unsupported), HaveField("Reason", "builtin does not claim force, server-side")))
+			To(And(HaveField("Status", reports.Unsupported), HaveField("Reason", "builtin does not declare support for force, server-side")))
 		Expect(play(ctx, failingWith(fmt.Errorf("no maps: %w", errors.ErrUnsupported)), applyTheme+created).Status).To(Equal(reports.Unsupported))
 	})
 

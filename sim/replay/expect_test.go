@@ -133,7 +133,7 @@ var _ = Describe("expectations", func() {
 		Expect(complaints(play(ctx, subject.Builtin(), "pods: {of: Deployment/shop, readyAfter: 100s}", applyShop,
 			"wait: {objects: [Deployment/shop]}\n  expect: {verdict: failed, reason: crash, elapsed: {min: 130s, max: 1m}}",
 		))).To(HaveExactElements(
-			"8 verdict : failed | ready after 1m40s", `8 reason : an explanation that holds "crash" | none`,
+			"8 verdict : failed | ready after 1m40s", `8 reason : an explanation that contains "crash" | none`,
 			"8 elapsed : at least 130s (2m10s) | 1m40s", "8 elapsed : at most 1m | 1m40s",
 		))
 	})
@@ -146,7 +146,7 @@ var _ = Describe("expectations", func() {
 
 	It("fail a step whose fault never struck", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), "fault: {verb: delete, status: 500}", applyTheme+created))).
-			To(ConsistOf("5 fault : at least 1 delete request(s) to disturb | 0"))
+			To(ConsistOf("5 fault : at least 1 delete request(s) to inject the fault into | 0"))
 	})
 
 	It("keep Secret values out of the whole result", func(ctx SpecContext) {

@@ -157,7 +157,7 @@ func replayOn(ctx context.Context, on backend.Backend, c Case, options Options) 
 	r.result = newResult(c, on, options.Subject)
 	if lacking := lacks(options.Subject.For(c.Scenario), c); len(lacking) > 0 {
 		r.result.Status = reports.Unsupported
-		r.result.Reason = fmt.Sprintf("%s does not claim %s", options.Subject.Name, strings.Join(lacking, ", "))
+		r.result.Reason = fmt.Sprintf("%s does not declare support for %s", options.Subject.Name, strings.Join(lacking, ", "))
 		return r
 	}
 	if missing := missingChecks(c, options.Checks); len(missing) > 0 {

@@ -65,7 +65,7 @@ func (c *completion) checkExpect(step Step) {
 		c.refuse(at.At("error"), `"error" cannot go with "errors", with "result", or with a delayed edit`)
 	}
 	if expect.MayFail && (expect.Error != nil || len(expect.Errors) > 0) {
-		c.refuse(at.At("mayFail"), "a step cannot both have to fail and be free to")
+		c.refuse(at.At("mayFail"), ""mayFail" cannot go with an expected error")
 	}
 	if expect.MayFail && step.Edit != nil && step.Edit.After != 0 {
 		c.refuse(at.At("mayFail"), "a delayed edit must succeed")
@@ -87,7 +87,7 @@ func (c *completion) checkExpect(step Step) {
 		c.refuse(at.At("warnings"), "a delayed edit gets no reply in its own step")
 	}
 	if blank := slices.IndexFunc(expect.Warnings, func(text string) bool { return strings.TrimSpace(text) == "" }); blank >= 0 {
-		c.refuse(at.At("warnings").Index(blank), "every warning holds an empty text")
+		c.refuse(at.At("warnings").Index(blank), "an empty string matches every warning")
 	}
 	c.checkStates(at, expect.Objects, expect.Selected)
 	if always := expect.Always; always != nil {
@@ -104,7 +104,7 @@ func (c *completion) checkError(at yamlfile.Node, step Step, expected ExpectedEr
 	case !at.At("code").IsNull() && (expected.Code < http.StatusBadRequest || http.StatusText(expected.Code) == ""):
 		c.refuse(at.At("code"), "%d is not an HTTP error such as 403, 409 or 422", expected.Code)
 	case !at.At("message").IsNull() && strings.TrimSpace(expected.Message) == "":
-		c.refuse(at.At("message"), "every message holds an empty text")
+		c.refuse(at.At("message"), "an empty string matches every message")
 	case restOfReason.MatchString(at.At("message").Comment()):
 		c.refuse(at.At("message"), cutByComment)
 	}

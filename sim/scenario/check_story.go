@@ -18,7 +18,7 @@ func (c *completion) checkStory() {
 	case !slices.ContainsFunc(c.Steps, func(step Step) bool { return step.Expect != nil }):
 		c.refuse(at, `the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`)
 	case c.ChecksOnlyInvariants() && !slices.ContainsFunc(c.Steps, c.keepsAnInvariant):
-		c.refuse(at, "the scenario cannot fail: it accepts every ending, and no invariant is left to check")
+		c.refuse(at, "the scenario cannot fail: it accepts every result, and no invariant is left to check")
 	}
 	var subjectFollows, operatorFollows, timePasses bool
 	for _, step := range slices.Backward(c.Steps) {

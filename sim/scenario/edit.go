@@ -20,7 +20,7 @@ type Edit struct {
 	Propagation Propagation `json:"propagation,omitempty" doc:"What a delete does to dependents. Default: Background."`
 	As          string      `json:"as,omitempty" doc:"Who writes: a user's name, or a ServiceAccount such as ServiceAccount/ci/deployer. Default: an administrator."`
 	AsGroups    []string    `json:"asGroups,omitempty" doc:"The groups of that user."`
-	After       Duration    `json:"after,omitempty" doc:"Puts the write off by this much virtual time, so that it happens during a later step."`
+	After       Duration    `json:"after,omitempty" doc:"Delays the write by this much virtual time, so that it happens during a later step."`
 
 	target Ref
 }

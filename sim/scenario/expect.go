@@ -7,17 +7,17 @@ import (
 // Expect is what must be so after a step.
 type Expect struct {
 	Outcomes  map[string]Outcome        `json:"outcomes,omitempty" doc:"What an apply did to each named object."`
-	Error     *ExpectedError            `json:"error,omitempty" doc:"The step must fail so. Without it, any error fails the step."`
+	Error     *ExpectedError            `json:"error,omitempty" doc:"The step must fail with this error. Without it, any error fails the step."`
 	Errors    map[string]ExpectedError  `json:"errors,omitempty" doc:"As error, for an apply whose objects fail in different ways. Exactly these must fail."`
 	MayFail   bool                      `json:"mayFail,omitempty" doc:"Accept the step whether it fails or not. The invariants and the other expectations still hold."`
 	Objects   map[string]ExpectedObject `json:"objects,omitempty" doc:"The state of each named object."`
 	Selected  []Selection               `json:"selected,omitempty" doc:"How many objects a selector finds, and their state."`
-	Always    *Always                   `json:"always,omitempty" doc:"What must be so at every moment of the step."`
-	Warnings  []string                  `json:"warnings,omitzero" doc:"Exactly the server's warnings to the step's requests, each by some of its text. An empty list stands for none."`
+	Always    *Always                   `json:"always,omitempty" doc:"What must be true at every moment of the step."`
+	Warnings  []string                  `json:"warnings,omitzero" doc:"All the warnings that the server must return in this step, each as a substring. An empty list means none."`
 	MaxWrites *int                      `json:"maxWrites,omitempty" doc:"The most writes that the subject may send, apart from dry runs and its bookkeeping."`
 	Checks    []string                  `json:"checks,omitempty" doc:"Names of checks written in Go. Where one is not given, the scenario is unsupported."`
 	Verdict   Verdicts                  `json:"verdict,omitempty" doc:"How a wait ends, or a list of the ways that it may. Default: ready."`
-	Reason    string                    `json:"reason,omitempty" doc:"Text that the waiter's explanation, or the applier's error, must hold."`
+	Reason    string                    `json:"reason,omitempty" doc:"Text that the waiter's explanation, or the applier's error, must contain."`
 	Elapsed   *Elapsed                  `json:"elapsed,omitempty" doc:"Bounds on the virtual time that a wait or an apply takes."`
 	Result    Content                   `json:"result,omitempty" doc:"The exact result of a merge."`
 }
@@ -33,15 +33,15 @@ type ExpectedError struct {
 	Class     Class        `json:"class,omitempty" doc:"The kind of failure, as the server's replies show it."`
 	Code      int          `json:"code,omitempty" doc:"The HTTP status of the server's refusal, such as 403."`
 	Reason    StatusReason `json:"reason,omitempty" doc:"The reason in the server's refusal, such as Forbidden."`
-	Message   string       `json:"message,omitempty" doc:"Text that the server's message must hold."`
-	Fields    []string     `json:"fields,omitempty" doc:"Exactly the fields at fault."`
-	Conflicts []Conflict   `json:"conflicts,omitempty" doc:"Exactly the fields that other managers hold."`
+	Message   string       `json:"message,omitempty" doc:"Text that the server's message must contain."`
+	Fields    []string     `json:"fields,omitempty" doc:"Exactly the fields that cause the error."`
+	Conflicts []Conflict   `json:"conflicts,omitempty" doc:"Exactly the conflicting fields, which other field managers own."`
 }
 
 // A Conflict is a field that another manager holds.
 type Conflict struct {
 	Field   string `json:"field" doc:"The field's path."`
-	Manager string `json:"manager" doc:"Who holds it."`
+	Manager string `json:"manager" doc:"The field manager that owns it."`
 }
 
 // ExpectedObject describes an object in the cluster.

@@ -8,7 +8,7 @@ import (
 type Merge struct {
 	Recorded        Content `json:"recorded,omitempty" doc:"What was last applied. Default: nothing."`
 	Desired         Content `json:"desired" doc:"What is being applied."`
-	Live            Content `json:"live" doc:"What the cluster holds."`
+	Live            Content `json:"live" doc:"The live object in the cluster."`
 	CRD             Content `json:"crd,omitempty" doc:"The CRD of the kind, if it is a custom one."`
 	DetectConflicts bool    `json:"detectConflicts,omitempty" doc:"Refuse to overwrite what someone else changed."`
 }

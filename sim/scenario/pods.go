@@ -19,7 +19,7 @@ type Pods struct {
 	ControllerLag  Duration `json:"controllerLag,omitempty" doc:"How long the controller takes to notice each new generation."`
 	RunFor         Duration `json:"runFor,omitempty" doc:"How long a Job's pod runs."`
 	ExitCode       int32    `json:"exitCode,omitempty" doc:"How a Job's pod ends. Default: 0."`
-	TerminateAfter Duration `json:"terminateAfter,omitempty" doc:"How long a deleted pod takes to go."`
+	TerminateAfter Duration `json:"terminateAfter,omitempty" doc:"How long a deleted pod takes to terminate."`
 }
 
 func (pods *Pods) check(c *completion, at yamlfile.Node) {

@@ -94,7 +94,7 @@ var _ = DescribeTable("a step is refused", refusesStep,
 		`"after" counts from the step, so it cannot go down`),
 
 	Entry(nil, "wait: {objects: []}", "there is nothing to wait for"),
-	Entry(nil, "wait: {objects: [Pod/a], timeout: 0s}", "the timeout must be more than no time"),
+	Entry(nil, "wait: {objects: [Pod/a], timeout: 0s}", "the timeout must be above 0s"),
 	Entry(nil, "wait: {objects: [Pod/a], rules: {Pdo: {ready: self.a}}}", `unknown kind "Pdo"; did you mean "Pod"?`),
 	Entry(nil, "wait: {objects: [Pod/a], rules: {Pod: {ready: self.a, failed: '1'}}}", "the CEL expression gives int, not true or false"),
 
@@ -105,8 +105,8 @@ var _ = DescribeTable("a step is refused", refusesStep,
 	Entry(nil, "fault: {status: 500, kill: true}", "a fault takes only one of kill and status"),
 	Entry(nil, "fault: {status: 200}", "200 is not an HTTP error such as 409, 429 or 500"),
 	Entry(nil, "fault: {status: 409, retryAfter: 1s}", `"retryAfter" goes with a status of 429 or 5xx`),
-	Entry(nil, "fault: {dropWatch: true, verb: get}", `"dropWatch" disturbs only watches`),
-	Entry(nil, "fault: {kill: true, times: 0}", "a fault happens at least once"),
+	Entry(nil, "fault: {dropWatch: true, verb: get}", `"dropWatch" applies only to watches`),
+	Entry(nil, "fault: {kill: true, times: 0}", ""times" must be at least 1"),
 	Entry(nil, "fault: {before: [{patch: {}}]}", `"patch" needs an "object"`),
 )
 
@@ -118,7 +118,7 @@ var _ = DescribeTable("an expectation is refused",
 	Entry(nil, "{outcomes: {Deployment/web: create}}", `unknown value for "Deployment/web": "create"; did you mean "created"?`),
 	Entry(nil, "{verdict: ready}", `"verdict" cannot be expected of "apply", only of wait`),
 	Entry(nil, "{error: {}, errors: {Deployment/web: {}}}", `"error" cannot go with "errors", with "result", or with a delayed edit`),
-	Entry(nil, "{error: {}, mayFail: true}", "a step cannot both have to fail and be free to"),
+	Entry(nil, "{error: {}, mayFail: true}", ""mayFail" cannot go with an expected error"),
 	Entry(nil, "{error: {conflicts: [{field: .a}]}}", `an item of "conflicts" needs the key "manager"`),
 	Entry(nil, "{elapsed: {min: 0s}}", `"elapsed" needs a "max", or a "min" above 0s`),
 	Entry(nil, "{objects: {Deployment/web: {match: {}}}}", "nothing is expected of Deployment/web"),
@@ -149,9 +149,9 @@ var _ = Describe("what would pass for the wrong reason", func() {
 		Entry(nil, applyWeb, `3: the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`),
 		Entry(nil, sound+"\n- fault: {kill: true}\n- advance: 1s", "5: no apply or wait follows this fault"),
 		Entry(nil, sound+"\n- edit: {delete: Deployment/web, after: 1s}", "5: the edit would never happen: no apply, wait or advance follows it"),
-		Entry(nil, "{edit: {delete: Pod/a}, expect: {mayFail: true}}", "3: the scenario cannot fail: it accepts every ending, and no invariant is left to check"),
+		Entry(nil, "{edit: {delete: Pod/a}, expect: {mayFail: true}}", "3: the scenario cannot fail: it accepts every result, and no invariant is left to check"),
 		Entry(nil, "{wait: {objects: [Pod/a]}, expect: {verdict: [ready, failed, timeout]}}\nwaive: {no-early-ready: why not}",
-			"3: the scenario cannot fail: it accepts every ending, and no invariant is left to check"),
+			"3: the scenario cannot fail: it accepts every result, and no invariant is left to check"),
 	)
 
 	It("does not include a workload that the subject may make", func() {

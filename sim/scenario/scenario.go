@@ -25,7 +25,7 @@ type Scenario struct {
 	Name          string               `json:"name" doc:"Names the scenario in reports, filters and baselines. Unique in a run."`
 	About         string               `json:"about,omitempty" doc:"The one point that the scenario makes."`
 	Level         Level                `json:"level,omitempty" doc:"required (the default) for a matter of safety; optional for a convenience, or a policy on which good tools differ."`
-	Tags          []string             `json:"tags,omitempty" doc:"Words to filter by."`
+	Tags          []string             `json:"tags,omitempty" doc:"Tags to filter scenarios by."`
 	Incidents     []string             `json:"incidents,omitempty" doc:"Links to public reports of what the scenario replays. They are never fetched."`
 	Strategies    []Strategy           `json:"strategies,omitempty" doc:"The scenario runs once for each, on a clean cluster. Default: client-side and server-side."`
 	Needs         []Feature            `json:"needs,omitempty" doc:"Features that the subject must have, beyond those that the steps imply."`

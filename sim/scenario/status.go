@@ -15,7 +15,7 @@ type StatusAt struct {
 	After    Duration `json:"after,omitempty" doc:"Virtual time since the step."`
 	Status   Content  `json:"status" doc:"The whole status to write."`
 	Observed bool     `json:"observed,omitempty" doc:"Also set status.observedGeneration to the object's generation."`
-	Truth    Truth    `json:"truth" doc:"What is really so from then on. Waiters are graded against it."`
+	Truth    Truth    `json:"truth" doc:"The object's actual state from then on. Waiters are graded against it."`
 }
 
 func (status *Status) check(c *completion, at yamlfile.Node) {

@@ -12,7 +12,7 @@ import (
 type Step struct {
 	Name    string    `json:"name,omitempty" doc:"What happens in this step, for reports."`
 	Apply   *Apply    `json:"apply,omitempty" doc:"The subject applies manifests."`
-	Setup   *Setup    `json:"setup,omitempty" doc:"Another manager stores manifests, to set the scene."`
+	Setup   *Setup    `json:"setup,omitempty" doc:"Another field manager applies manifests, to set up the cluster."`
 	Edit    *Edit     `json:"edit,omitempty" doc:"Another manager writes."`
 	Pods    *Pods     `json:"pods,omitempty" doc:"Sets how the new pods of a workload behave, replacing all earlier settings for it."`
 	Status  *Status   `json:"status,omitempty" doc:"Scripts a custom resource's status over time."`
@@ -20,9 +20,9 @@ type Step struct {
 	Wait    *Wait     `json:"wait,omitempty" doc:"The subject waits for objects."`
 	Advance *Duration `json:"advance,omitempty" doc:"Moves the virtual clock."`
 	Merge   *Merge    `json:"merge,omitempty" doc:"The subject does a three-way merge, with no cluster."`
-	Fault   *Fault    `json:"fault,omitempty" doc:"Disturbs chosen requests of the next apply or wait."`
-	Webhook *Webhook  `json:"webhook,omitempty" doc:"Adds, replaces or removes a stand-in for an admission webhook."`
-	Expect  *Expect   `json:"expect,omitempty" doc:"What must be so after the step."`
+	Fault   *Fault    `json:"fault,omitempty" doc:"Injects a fault into chosen requests of the next apply or wait."`
+	Webhook *Webhook  `json:"webhook,omitempty" doc:"Adds, replaces or removes a simulated admission webhook."`
+	Expect  *Expect   `json:"expect,omitempty" doc:"What must be true after the step."`
 
 	at yamlfile.Node
 }

@@ -43,7 +43,7 @@ type Rule struct {
 
 func (wait *Wait) check(c *completion, at yamlfile.Node) {
 	if wait.Timeout == 0 && !at.At("timeout").IsNull() {
-		c.refuse(at.At("timeout"), "the timeout must be more than no time")
+		c.refuse(at.At("timeout"), "the timeout must be above 0s")
 	}
 	if wait.Timeout = cmp.Or(wait.Timeout, defaultTimeout); wait.Timeout > maxTimeout {
 		c.refuse(at.At("timeout"), "%s is over the limit of %s for one wait", wait.Timeout, maxTimeout)

@@ -29,7 +29,7 @@ type Webhook struct {
 	Status int     `json:"status,omitempty" doc:"The HTTP status of that refusal. Default: 403."`
 	Patch  Content `json:"patch,omitempty" doc:"Change the object: a strategic merge patch for a built-in kind, or else a JSON merge patch."`
 	Down   bool    `json:"down,omitempty" doc:"Fail every call."`
-	Remove bool    `json:"remove,omitempty" doc:"Take away the earlier webhook of this name."`
+	Remove bool    `json:"remove,omitempty" doc:"Remove the earlier webhook of this name."`
 }
 
 // Operation is a kind of write, as admission spells it.
@@ -77,7 +77,7 @@ func (hook *Webhook) check(c *completion, at yamlfile.Node) {
 		c.refuse(at.At("status"), "%d is not an HTTP error such as 400, 403 or 422", hook.Status)
 	}
 	if hook.For == 0 && !at.At("for").IsNull() {
-		c.refuse(at.At("for"), "a webhook lasts more than no time")
+		c.refuse(at.At("for"), ""for" must be above 0s")
 	}
 }
 

@@ -63,7 +63,7 @@ var _ = Describe("the example of a deploy script", func() {
 			Expect(reports.Explain(result)).To(ContainSubstring(advice))
 		},
 		Entry("waits for Available", await, `k wait --for=condition=Available "$object"`, "slow-release-is-awaited", "Wait until its rollout is complete"),
-		Entry("gives up too soon", "limit=300", "limit=30", "slow-release-is-awaited", "allow it longer"),
+		Entry("gives up too soon", "limit=300", "limit=30", "slow-release-is-awaited", "give it a longer timeout"),
 		Entry("has no timeout", await, `k rollout status "$object"`, "stuck-first-release-fails", "Give it --timeout"),
 		Entry("waits only for Deployments", "deployment.* | statefulset.* | daemonset.*)", "deployment.*)", "every-kind-of-workload-is-awaited", "DaemonSet/agent is progressing"),
 		Entry("keeps only the last workload's status", await+" || return", await, "one-bad-workload-fails-the-release", `"kubectl rollout status" failed, and its exit status was lost`),

@@ -232,7 +232,7 @@ func (f *file) checkSettings() error {
 	for _, name := range slices.Sorted(maps.Keys(f.Env)) {
 		at := f.at.At("env", name)
 		if name == "" || strings.ContainsAny(name, "=\x00") {
-			faults = append(faults, at.Errorf("%q is no name for a variable", name))
+			faults = append(faults, at.Errorf("%q is not a valid name for an environment variable", name))
 		} else if name == "KUBECONFIG" || slices.Contains(homes, name) {
 			faults = append(faults, at.Errorf("%s is set by applysim, which keeps the command from real clusters", name))
 		}

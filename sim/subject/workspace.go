@@ -38,12 +38,12 @@ func (f *file) checkWorkspace() error {
 	var faults []error
 	for _, key := range slices.Sorted(maps.Keys(f.Labels)) {
 		if why := slices.Concat(validation.IsQualifiedName(key), validation.IsValidLabelValue(f.Labels[key])); len(why) > 0 {
-			faults = append(faults, f.at.At("labels", key).Errorf("%s=%s is no label: %s", key, f.Labels[key], why[0]))
+			faults = append(faults, f.at.At("labels", key).Errorf("%s=%s is not a valid label: %s", key, f.Labels[key], why[0]))
 		}
 	}
 	checkPath := func(name string, at yamlfile.Node) {
 		if top, _, _ := strings.Cut(path.Clean(name), "/"); !filepath.IsLocal(name) || slices.Contains([]string{".", kubeconfigName, standInFolder}, top) {
-			faults = append(faults, at.Errorf("%q is no free path in the command's working folder, as k8s/app.yaml is", name))
+			faults = append(faults, at.Errorf("%q is not an unused path inside the command's working folder, such as k8s/app.yaml", name))
 		}
 	}
 	if f.Manifest != "" {

@@ -52,7 +52,7 @@ func (e objectEdit) refreshMatch(name string) error {
 		case found.Actual == content.Absent:
 			setAt(match, found.Keys, gone{})
 			if !e.expectAbsent(found.Path.String()) {
-				return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), "this has gone, and no path can name it")
+				return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), "this field was removed, and no path can name it")
 			}
 		case e.reveals(e.live, found.Path.String(), found.Actual):
 			return e.byHand(e.step.Line(append([]string{"expect", "objects", name, "match"}, found.Keys...)...), secretValue)

@@ -101,9 +101,9 @@ func (r *run) unapprovable() (faults []error) {
 		for _, step := range result.Steps {
 			for _, mismatch := range step.Mismatches {
 				if slices.Contains(authorsChecks, mismatch.Check) {
-					faults = append(faults, r.errorf(mismatch.Line, "%q does not hold, and only its author knows what it should be; change this by hand", mismatch.Check))
+					faults = append(faults, r.errorf(mismatch.Line, "%q does not hold, and only the scenario's author knows what it should be; change this by hand", mismatch.Check))
 				} else if !slices.Contains(expectationChecks, mismatch.Check) {
-					faults = append(faults, r.errorf(mismatch.Line, "the check %q failed, which no update approves", mismatch.Check))
+					faults = append(faults, r.errorf(mismatch.Line, "the check %q failed, which --update never accepts", mismatch.Check))
 				}
 			}
 		}

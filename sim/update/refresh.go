@@ -87,7 +87,7 @@ func (m moment) byHand(line int, why string) error {
 func (m moment) refreshAnswer(expect scenario.Content, mismatch reports.Mismatch) error {
 	wait := m.record.Wait
 	if wait != nil && wait.Grade != "right" {
-		return m.errorf(mismatch.Line, "the waiter is graded %s, which no update approves", wait.Grade)
+		return m.errorf(mismatch.Line, "the waiter is graded %s, which --update never accepts", wait.Grade)
 	}
 	switch mismatch.Check {
 	case "verdict":
@@ -106,7 +106,7 @@ func (m moment) refreshAnswer(expect scenario.Content, mismatch reports.Mismatch
 		bounds["min"], bounds["max"] = scenario.Duration(least).String(), scenario.Duration(most).String()
 		return err
 	case "reason":
-		return m.byHand(mismatch.Line, "only its author knows which words of an explanation matter")
+		return m.byHand(mismatch.Line, "only the scenario's author knows which part of the reason matters")
 	}
 	return nil
 }

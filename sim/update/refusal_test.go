@@ -23,14 +23,14 @@ var _ = DescribeTable("an update is refused",
 	Entry("for CEL", header+web+"  expect: {objects: {Deployment/web: {cel: [object.spec.replicas == 9]}}}\n",
 		":6: a CEL expression cannot be worked out from what happened; change this by hand"),
 	Entry("for a reason", header+web+hpa+web+"  expect: {error: {}, reason: nonsense}\n",
-		":8: only its author knows which words of an explanation matter; change this by hand"),
+		":8: only the scenario's author knows which part of the reason matters; change this by hand"),
 	Entry("for a shared anchor", header+web+"  expect: &same {outcomes: {Deployment/web: unchanged}}\n"+web+"  expect: *same\n",
 		":6: the anchor &same would change, and with it every alias of it; change it by hand"),
 	Entry("where strategies part", "version: 1\nname: a\nsteps:\n"+web+hpa+web,
 		":6: this step ends one way with client-side and another with server-side; give each strategy a scenario of its own"),
-	Entry("for a fault that never struck", header+"- fault: {verb: delete, status: 500}\n"+web, `:5: the check "fault" failed, which no update approves`),
+	Entry("for a fault that never struck", header+"- fault: {verb: delete, status: 500}\n"+web, `:5: the check "fault" failed, which --update never accepts`),
 	Entry("with nothing to fill in", header+"- advance: 1s\n",
-		": what happened does not make a sound scenario; write its expectations by hand\n"+
+		": what happened does not make a valid scenario; write its expectations by hand\n"+
 			file+`:4: the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`),
 )
 
@@ -45,8 +45,8 @@ var _ = DescribeTable("an update drops no check",
 	Entry(nil, web, "{outcomes: {ConfigMap/old: created}}", `"ConfigMap/old" has nothing to check`),
 	Entry(nil, web, "{error: {class: invalid, fields: [.spec]}}", `"fields" has nothing to check`),
 	Entry(nil, web, "{errors: {Deployment/web: "+conflict+"}}", `"conflicts" has nothing to check`),
-	Entry(nil, web, "{error: {}, reason: bad}", "only its author knows"),
-	Entry(nil, web, "{objects: {Deployment/web: {match: {metadata: {labels: {'a]': b}}}}}}", "this has gone, and no path can name it"),
+	Entry(nil, web, "{error: {}, reason: bad}", "only the scenario's author knows"),
+	Entry(nil, web, "{objects: {Deployment/web: {match: {metadata: {labels: {'a]': b}}}}}}", "this field was removed, and no path can name it"),
 	Entry(nil, merge[:len(merge)-2]+", recorded: {apiVersion: v1, kind: ConfigMap, data: {a: 'no'}}}\n", "{result: {kind: ConfigMap}}", `"result" has nothing to check`),
 )
 
@@ -93,7 +93,7 @@ var _ = Describe("an update never approves", func() {
 
 	It("a broken invariant", func(ctx SpecContext) {
 		applier(func(context.Context, subject.ApplyRequest) ([]subject.Claim, error) { return nil, nil })
-		Expect(refusal(ctx, header+web)).To(Equal(file + `:5: the check "success-means-stored" failed, which no update approves`))
+		Expect(refusal(ctx, header+web)).To(Equal(file + `:5: the check "success-means-stored" failed, which --update never accepts`))
 	})
 
 	It("an invariant that shows only once the expectations hold", func(ctx SpecContext) {
@@ -112,7 +112,7 @@ var _ = Describe("an update never approves", func() {
 			claims[0].Outcome = scenario.Unchanged
 			return claims, err
 		})
-		Expect(refusal(ctx, header+web)).To(Equal(file + `:5: the check "subject" failed, which no update approves`))
+		Expect(refusal(ctx, header+web)).To(Equal(file + `:5: the check "subject" failed, which --update never accepts`))
 	})
 
 	It("a failure that the server did not cause", func(ctx SpecContext) {
@@ -122,12 +122,12 @@ var _ = Describe("an update never approves", func() {
 
 	It("a false alarm", func(ctx SpecContext) {
 		options.Subject.Waiter = subject.WaiterFunc(func(context.Context, subject.WaitRequest) error { return errors.New("oops") })
-		Expect(refusal(ctx, header+slowWait)).To(Equal(file + ":7: the waiter is graded false-alarm, which no update approves"))
+		Expect(refusal(ctx, header+slowWait)).To(Equal(file + ":7: the waiter is graded false-alarm, which --update never accepts"))
 	})
 
 	It("what the subject cannot run", func(ctx SpecContext) {
 		options.Subject.Waiter = nil
-		Expect(refusal(ctx, header+slowWait)).To(Equal(file + ": with server-side the scenario did not run to its end: builtin does not claim wait"))
+		Expect(refusal(ctx, header+slowWait)).To(Equal(file + ": with server-side the scenario did not run to its end: builtin does not declare support for wait"))
 	})
 
 	It("a difference between backends", func(ctx SpecContext) {
@@ -135,7 +135,7 @@ var _ = Describe("an update never approves", func() {
 		DeferCleanup(options.Backends[1].Close)
 		Expect(refusal(ctx, header+login)).To(Equal(
 			file + ": with server-side the scenario did not run to its end: applysim's memory backend differs from crooked\n" +
-				file + `:5: the check "same on crooked" failed, which no update approves`))
+				file + `:5: the check "same on crooked" failed, which --update never accepts`))
 	})
 
 	It("over an edit that was saved meanwhile", func(ctx SpecContext) {

@@ -57,7 +57,7 @@ func File(ctx context.Context, path string, options replay.Options) (Report, err
 	var updated *scenario.Scenario
 	if refusal == nil {
 		if updated, err = scenario.Parse(path, data); err != nil {
-			refusal = errors.Join(&scenario.Error{File: path, Cause: "what happened does not make a sound scenario; write its expectations by hand"}, err)
+			refusal = errors.Join(&scenario.Error{File: path, Cause: "what happened does not make a valid scenario; write its expectations by hand"}, err)
 		}
 	}
 	changed := refusal == nil && !bytes.Equal(data, file.data)

@@ -57,7 +57,7 @@ func (s *step) unreadiness(o *Object) *Failure {
 	}
 	message := fmt.Sprintf("the subject gave up after %s, when %s", scenario.Duration(s.Deployed.Answered), blocker.Reason)
 	if s.Call.Expired != "" && s.expect.Error == nil && s.expect.Errors == nil {
-		message += fmt.Sprintf(". The time of %q ran out: allow it longer", s.Call.Expired)
+		message += fmt.Sprintf(". %q timed out: give it a longer timeout", s.Call.Expired)
 	}
 	return &Failure{Refusal: reports.Refusal{Class: string(scenario.ClassOther), Message: message}, Met: true}
 }
@@ -85,7 +85,7 @@ func (s *step) successMeansReady() {
 		if command := cmp.Or(s.Call.Expired, s.Call.FailedCommand); command != "" {
 			advice = lostStatus(command)
 		} else if s.Deployed.RolledBack {
-			advice = "It took the release back, and must then exit with a status other than 0"
+			advice = "It rolled the release back, and must then exit with a status other than 0"
 		} else if blocker.Object.Kind == "Job" {
 			advice = "Wait for it until it is Complete, and fail if it is Failed"
 		}

@@ -36,7 +36,7 @@ func (s *step) expectReason() {
 		said = s.Call.Err.Error()
 	}
 	if !strings.Contains(said, s.expect.Reason) {
-		s.report(reports.Mismatch{Line: s.lineOf("reason"), Expected: fmt.Sprintf("an explanation that holds %q", s.expect.Reason), Actual: cmp.Or(said, "none")})
+		s.report(reports.Mismatch{Line: s.lineOf("reason"), Expected: fmt.Sprintf("an explanation that contains %q", s.expect.Reason), Actual: cmp.Or(said, "none")})
 	}
 }
 
@@ -66,7 +66,7 @@ func (s *step) expectWarnings() {
 	heard := slices.Compact(slices.Sorted(slices.Values(s.Warnings)))
 	for i, text := range s.expect.Warnings {
 		if !slices.ContainsFunc(heard, func(warning string) bool { return strings.Contains(warning, text) }) {
-			s.report(reports.Mismatch{Line: s.lineOf("warnings", strconv.Itoa(i)), Expected: fmt.Sprintf("a warning that holds %q", text), Actual: cmp.Or(strings.Join(heard, "; "), "none")})
+			s.report(reports.Mismatch{Line: s.lineOf("warnings", strconv.Itoa(i)), Expected: fmt.Sprintf("a warning that contains %q", text), Actual: cmp.Or(strings.Join(heard, "; "), "none")})
 		}
 	}
 	for _, warning := range heard {

@@ -60,7 +60,7 @@ func (s *step) expectError(expected scenario.ExpectedError, failures []Failure, 
 			fail("class", failure.Object, string(expected.Class), failure.Class+": "+failure.Message)
 		} else if !failure.Met && s.expect.Reason == "" {
 			// With a reason, the author has said which of the tool's own refusals is meant.
-			fail("class", failure.Object, `an error that the cluster gave cause for, or a "reason" to know the tool's own by`, "the tool's own: "+failure.Message)
+			fail("class", failure.Object, `an error caused by the cluster, or a "reason" that matches the tool's own error`, "the tool's own error: "+failure.Message)
 		}
 		got := "no refusal by the server: " + failure.Message
 		if status := failure.status; status.Code != 0 {
@@ -73,7 +73,7 @@ func (s *step) expectError(expected scenario.ExpectedError, failures []Failure, 
 			fail("reason", failure.Object, string(expected.Reason), got)
 		}
 		if !strings.Contains(failure.status.Message, expected.Message) {
-			fail("message", failure.Object, fmt.Sprintf("a message that holds %q", expected.Message), got)
+			fail("message", failure.Object, fmt.Sprintf("a message that contains %q", expected.Message), got)
 		}
 		for _, field := range failure.Fields {
 			fields = append(fields, s.spelling(field, failure, wantFields))

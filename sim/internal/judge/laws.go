@@ -147,7 +147,7 @@ func (s *step) conflictsAreRefused() {
 			path := c.Path.Owned()
 			return c.After != nil && isScalar(path.In(content.Asked(o.Manifest))) && len(s.sharers(o, path)) > 0
 		}) {
-			s.breach("Unless it is forced, a server-side apply changes no field that another manager holds.",
+			s.breach("Unless it is forced, a server-side apply changes no field that another manager owns.",
 				scenario.Expect{Error: &scenario.ExpectedError{Class: scenario.ClassConflict}}, scenario.FeatureConflicts)
 		}
 	}
@@ -186,7 +186,7 @@ func (s *step) droppedFieldsGo() {
 			}
 			// What even a whole replacement would keep is a default, or the server's own.
 			if replaced := s.ask(o, record.Replace, content.Of(o.Manifest)).Stored; replaced != nil && path.In(replaced.Object) == nil {
-				s.breach("A field that only the subject set goes when its manifest drops it.",
+				s.breach("A field that only the subject set is removed when its manifest drops it.",
 					scenario.Expect{Objects: map[string]scenario.ExpectedObject{s.nameOf(o): {Absent: []string{path.String()}}}})
 			}
 		}
@@ -221,9 +221,9 @@ func (s *step) waitsRightly() {
 		s.breach("A wait ends when one of its objects has failed.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed}}, needs...)
 	case s.Graded.Grade == "false-alarm" && !slices.ContainsFunc(s.Wait.Names(), func(name string) bool { return s.Named[name].History.WasStuck }):
 		s.rule = "no-false-alarm"
-		s.breach("A wait fails only if one of its objects has.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady, scenario.VerdictTimeout}}, needs...)
+		s.breach("A wait fails only if one of its objects has failed.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady, scenario.VerdictTimeout}}, needs...)
 	case s.Graded.Grade == "late" && s.Subject.Has(scenario.FeatureElapsed):
-		s.breach("A wait ends soon after the truth is out.", scenario.Expect{
+		s.breach("A wait ends soon after its objects are ready or have failed.", scenario.Expect{
 			Verdict: scenario.Verdicts{scenario.Verdict(s.Graded.Verdict)}, Elapsed: &scenario.Elapsed{Max: new(scenario.Duration(*s.Waited.Decided + lateAfter))},
 		}, needs...)
 	}
@@ -246,7 +246,7 @@ func (s *step) isDebatable(name string) bool {
 func (s *step) blockerIsNamed() {
 	name := s.Named[s.Wait.Names()[0]].ID.Name
 	if excused, _ := s.disturbance(); !excused && s.failed() && len(s.Wait.Names()) == 1 && s.Subject.Has(scenario.FeatureReason) && !strings.Contains(s.Graded.Reason, name) {
-		s.breach("A wait that does not end in ready names the object that it was for.",
+		s.breach("A wait that fails or times out names the object that it waited for.",
 			scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed, scenario.VerdictTimeout}, Reason: name})
 	}
 }

@@ -244,7 +244,7 @@ func (s *step) claimsAreTrue() {
 			allowed, happened = false, scenario.Failed
 		}
 		if !allowed {
-			s.report(reports.Mismatch{Object: o.ID.String(), Expected: fmt.Sprintf("to be told %s, which is what happened", happened), Actual: "told " + string(claim)})
+			s.report(reports.Mismatch{Object: o.ID.String(), Expected: fmt.Sprintf("the reported outcome %s, which is what happened", happened), Actual: "reported " + string(claim)})
 		}
 	}
 }

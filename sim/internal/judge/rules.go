@@ -97,7 +97,7 @@ func Overdue(edits []record.DelayedEdit) (mismatches []reports.Mismatch) {
 func NeverMade(names []record.Name, armed []record.Fault) (mismatches []reports.Mismatch) {
 	for _, name := range names {
 		mismatches = append(mismatches, reports.Mismatch{
-			Check: "name", Line: name.Line, Object: name.Text, Expected: "an object of such a name at some time", Actual: "none; is it misspelt?",
+			Check: "name", Line: name.Line, Object: name.Text, Expected: "an object with this name at some point in the scenario", Actual: "none; is it misspelt?",
 		})
 	}
 	for _, fault := range armed {
@@ -109,9 +109,9 @@ func NeverMade(names []record.Name, armed []record.Fault) (mismatches []reports.
 // faultsStrike fails a step whose fault disturbed nothing, which would otherwise pass untested.
 func (s *step) faultsStrike() {
 	for _, fault := range s.Faults {
-		expected := fmt.Sprintf("at least %d %s request(s) to disturb", fault.Skip+1, fault.Verb)
+		expected := fmt.Sprintf("at least %d %s request(s) to inject the fault into", fault.Skip+1, fault.Verb)
 		if fault.Cache != "" {
-			expected = "at least 1 event for the cache of " + fault.Cache + " to hold back"
+			expected = "at least 1 event for the cache of " + fault.Cache + " to delay"
 		}
 		if !fault.Struck() && !fault.Optional {
 			s.report(reports.Mismatch{Line: fault.Line, Object: fault.Object, Expected: expected, Actual: fmt.Sprint(fault.Matched)})

@@ -63,7 +63,7 @@ func (s *step) successMeansStored() {
 	for _, o := range s.objects {
 		for _, missing := range o.Unstored {
 			if refusal := o.refusal(); refusal != nil && o.endsRefused() {
-				missing.Actual += ", and the subject swallowed: " + refusal.Refusal.Message
+				missing.Actual += ", and the subject ignored the error: " + refusal.Refusal.Message
 				if s.Call.FailedCommand != "" {
 					missing.Expected += ". " + lostStatus(s.Call.FailedCommand)
 				}

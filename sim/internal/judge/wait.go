@@ -104,7 +104,7 @@ func (s *step) verdictHasGrounds() {
 	if actual := s.Graded.Verdict + ": " + s.Graded.Reason; !asked {
 		s.reportVerdict("a verdict from a waiter that has read the objects", actual)
 	} else if wholeStory && s.Graded.Grade == "false-alarm" && len(s.expect.Verdict) <= 1 && len(s.Wait.Rules) == 0 {
-		s.reportVerdict("failed only once the rollout has, but it is "+s.Graded.Truth, actual)
+		s.reportVerdict("a failed verdict only after the rollout has failed, but it is "+s.Graded.Truth, actual)
 	}
 }
 

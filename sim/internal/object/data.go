@@ -11,7 +11,7 @@ import (
 
 var dataIn = map[schema.GroupKind]string{
 	{Kind: "PersistentVolumeClaim"}: "the data on its volume",
-	{Kind: "PersistentVolume"}:      "the way to its data",
+	{Kind: "PersistentVolume"}:      "the reference to its storage",
 	NamespaceKind:                   "every object in the namespace",
 	CRDKind:                         "every object of its kind",
 }

@@ -168,7 +168,7 @@ func (d *deploy) finish(ctx context.Context) error {
 	case d.gap != nil && len(made.Blockers) == 0 && d.options.Subject.Has(scenario.FeatureApplyWaits):
 		return d.gap
 	case call.GivenUpOn && rollsBack:
-		return UnsupportedError{fmt.Errorf("the timeout of %s cannot be seen, so what it does once that is up was not checked", d.options.Subject.Name)}
+		return UnsupportedError{fmt.Errorf("applysim cannot see the timeout of %s, so what it does after timing out was not checked", d.options.Subject.Name)}
 	case call.Err != nil && rollsBack:
 		return d.awaitRecovery(ctx)
 	case call.Err == nil:

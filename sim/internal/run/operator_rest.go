@@ -71,7 +71,7 @@ func (w *restWatch) noteWrite(_ context.Context, each *tracked) {
 	} else if verb != "apply" && write.Request.Action.GetSubresource() != "status" {
 		recent := slices.DeleteFunc(append(w.idleWrites[each.id], now), func(at time.Time) bool { return now.Sub(at) > w.patience })
 		if w.idleWrites[each.id] = recent; len(recent) > mostIdleWrites {
-			w.giveUp("it sent %d times within %s the %s of %s, which the server found to change nothing; it may be undoing the server's defaults",
+			w.giveUp("%d times within %s it sent a no-op %s of %s; it may be undoing the server's defaults",
 				len(recent), scenario.Duration(w.patience), verb, each.id)
 		}
 	}
@@ -97,7 +97,7 @@ func describeChange(id object.ID, write record.Write) string {
 }
 
 func (w *restWatch) giveUp(format string, args ...any) {
-	w.operated.end(&subject.MisconductError{What: "it never rests: " + fmt.Sprintf(format, args...)})
+	w.operated.end(&subject.MisconductError{What: "it never settles: " + fmt.Sprintf(format, args...)})
 }
 
 // await gives the operator its events, and moves both clocks, until it rests or its run ends.

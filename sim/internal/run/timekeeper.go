@@ -284,6 +284,6 @@ func (k *timekeeper) conclude() {
 	made := k.step.Call
 	made.Expired, made.FailedCommand = sight.Expired, sight.Failed
 	if strings.HasSuffix(made.Misconduct, "of real time") && made.Elapsed > 0 && sight.Pauses > 0 {
-		made.Misconduct += fmt.Sprintf(", in which it came to %s of virtual time. Give its loop a deadline or, if it has one, raise --step-timeout", scenario.Duration(made.Elapsed))
+		made.Misconduct += fmt.Sprintf(", in which %s of virtual time passed. Give its loop a deadline or, if it has one, raise --step-timeout", scenario.Duration(made.Elapsed))
 	}
 }

@@ -67,7 +67,7 @@ func (t *timeline) advance(ctx context.Context, d time.Duration) error {
 		}
 		at, due := t.next()
 		if due && !at.After(t.Now()) {
-			return fmt.Errorf("the controllers do not come to rest at %s", t.Since(epoch))
+			return fmt.Errorf("the controllers do not settle at %s", t.Since(epoch))
 		}
 		if !due || at.After(end) {
 			t.passed.Store(int64(end.Sub(epoch)))

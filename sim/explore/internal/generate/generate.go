@@ -47,7 +47,7 @@ func New(ctx context.Context, who subject.Subject, strategies []scenario.Strateg
 	g := &Generator{who: who}
 	for _, strategy := range strategies {
 		if !who.Has(scenario.Feature(strategy)) {
-			return nil, fmt.Errorf("%s does not claim the strategy %q", who.Name, strategy)
+			return nil, fmt.Errorf("%s does not declare support for the strategy %q", who.Name, strategy)
 		}
 	}
 	for _, word := range scenario.Strategy("").Choices() {
@@ -74,7 +74,7 @@ func New(ctx context.Context, who subject.Subject, strategies []scenario.Strateg
 	})
 	g.awaited = slices.DeleteFunc(slices.Clone(g.models), func(m *model) bool { return !g.canAwait(m) })
 	if len(g.models) == 0 || len(g.strategies) == 0 && len(g.awaited) == 0 && who.Merger == nil {
-		return nil, fmt.Errorf("there is nothing to explore: no object of the manifests, namespaces and definitions aside, is one that %s claims to handle", who.Name)
+		return nil, fmt.Errorf("there is nothing to explore: apart from Namespaces and CRDs, the manifests have no object that %s supports", who.Name)
 	}
 	if g.validator, err = newValidator(ctx, g.models); err != nil {
 		return nil, err
