@@ -143,7 +143,7 @@ var _ = Describe("an expectation", func() {
 		options = replay.Options{Subject: subject.Builtin(), Backends: []backend.Backend{memory.New()}}
 		DeferCleanup(options.Backends[0].Close)
 	})
-	story := func(object string, checks ...string) string {
+	scenarioYAML := func(object string, checks ...string) string {
 		return fmt.Sprintf("version: 1\nname: a\nstrategies: [server-side]\nsteps:\n  - apply: {files: [shop.yaml]}\n"+
 			"    expect:\n      objects:\n        %q:\n          %s\n", object, strings.Join(checks, "\n          "))
 	}
@@ -161,7 +161,7 @@ var _ = Describe("an expectation", func() {
 			if f.path() == ".metadata.annotations" {
 				owners = "[subject, kube-controller-manager]"
 			}
-			text := story(f.object, fmt.Sprintf("owners: {%q: %s}", f.path(), owners), fmt.Sprintf("cel: [%q]", f.presence()))
+			text := scenarioYAML(f.object, fmt.Sprintf("owners: {%q: %s}", f.path(), owners), fmt.Sprintf("cel: [%q]", f.presence()))
 			Expect(ending(ctx, text)).To(BeEquivalentTo(reports.Passed), text)
 		}
 	})
@@ -171,7 +171,7 @@ var _ = Describe("an expectation", func() {
 		var passed []string
 		for len(tried) < 1000 {
 			object, check := pick(random, facts...).falsehood(random)
-			if text := story(object, check); !tried[text] {
+			if text := scenarioYAML(object, check); !tried[text] {
 				if tried[text] = true; ending(ctx, text) == string(reports.Passed) {
 					passed = append(passed, object+": "+check)
 				}

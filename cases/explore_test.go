@@ -51,8 +51,8 @@ func (f flaw) alone(who subject.Subject) subject.Subject {
 	return who
 }
 
-// mended is the same subject without the flaw.
-func (f flaw) mended() subject.Subject {
+// fixed is the same subject without the flaw.
+func (f flaw) fixed() subject.Subject {
 	who := subject.Builtin()
 	if f.handMade {
 		who.Applier, who.Waiter = oneByOne, polling(soundState)
@@ -60,7 +60,7 @@ func (f flaw) mended() subject.Subject {
 	return who
 }
 
-// hunt explores until a scenario fails that the mended subject passes, and so is the flaw's doing.
+// hunt explores until a scenario fails that the fixed subject passes, and so is the flaw's doing.
 func hunt(ctx context.Context, sought flaw, generation explore.Generation) (found *explore.Finding, tried int, err error) {
 	server := memory.New()
 	defer server.Close()
@@ -73,9 +73,9 @@ func hunt(ctx context.Context, sought flaw, generation explore.Generation) (foun
 			if tried++; finding == nil || results[0].Status != reports.Failed {
 				return
 			}
-			story, err := scenario.Parse(finding.File, finding.Text)
-			control := replay.Options{Subject: sought.alone(sought.mended()), Backends: backends}
-			if err == nil && replay.Run(ctx, replay.Cases(story)[0], control)[0].Status == reports.Passed {
+			scn, err := scenario.Parse(finding.File, finding.Text)
+			control := replay.Options{Subject: sought.alone(sought.fixed()), Backends: backends}
+			if err == nil && replay.Run(ctx, replay.Cases(scn)[0], control)[0].Status == reports.Passed {
 				found = finding
 				stop()
 			}

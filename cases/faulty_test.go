@@ -98,8 +98,8 @@ var _ = Describe("the catalogue", func() {
 
 	It("gives no pass to an applier that does nothing", func(ctx SpecContext) {
 		idle := flaw{applier: func(context.Context, subject.ApplyRequest) ([]subject.Claim, error) { return nil, nil }}
-		applies := func(story *scenario.Scenario) bool {
-			return slices.ContainsFunc(story.Steps, func(step scenario.Step) bool { return step.Apply != nil })
+		applies := func(scn *scenario.Scenario) bool {
+			return slices.ContainsFunc(scn.Steps, func(step scenario.Step) bool { return step.Apply != nil })
 		}
 		Expect(replayInMemory(ctx, idle.subject(), applies)).To(HaveEach(HaveField("Status", reports.Failed)))
 	})
@@ -108,9 +108,9 @@ var _ = Describe("the catalogue", func() {
 		all, err := catalogue()
 		Expect(err).NotTo(HaveOccurred())
 		Expect(len(all)).To(BeNumerically(">=", 120))
-		for _, story := range all {
-			Expect(story.About).To(HaveSuffix("."), story.Name)
-			Expect(story.File()).To(Equal("scenarios/" + story.Tags[0] + "/" + story.Name + ".scenario.yaml"))
+		for _, scn := range all {
+			Expect(scn.About).To(HaveSuffix("."), scn.Name)
+			Expect(scn.File()).To(Equal("scenarios/" + scn.Tags[0] + "/" + scn.Name + ".scenario.yaml"))
 		}
 	})
 })

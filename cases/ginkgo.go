@@ -31,9 +31,9 @@ func Describe(text string, suite Suite) bool {
 	})
 }
 
-func labelsOf(story *scenario.Scenario, strategy scenario.Strategy) ginkgo.Labels {
-	labels := ginkgo.Labels{string(strategy), string(story.Level)}
-	for _, tag := range story.Tags {
+func labelsOf(scn *scenario.Scenario, strategy scenario.Strategy) ginkgo.Labels {
+	labels := ginkgo.Labels{string(strategy), string(scn.Level)}
+	for _, tag := range scn.Tags {
 		// Ginkgo keeps some characters for its filter language, and stops the whole suite on meeting one.
 		if label, err := types.ValidateAndCleanupLabel(strings.TrimSpace(tag), types.CodeLocation{}); err == nil {
 			labels = append(labels, label)

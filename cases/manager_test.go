@@ -22,7 +22,7 @@ var _ = Describe("an operator on a manager", func() {
 		applied = "{apply: {files: [stores.yaml]}, expect: {objects: {Store/orders: {match: {status: {phase: Ready}}}}, selected: [{kind: Secret, count: 1}]}}"
 		deleted = "{edit: {delete: Store/orders}, expect: {objects: {Store/orders: {exists: false}, PriorityClass/orders: {exists: false}}}}"
 	)
-	story := func(steps ...string) replay.Case {
+	caseOf := func(steps ...string) replay.Case {
 		GinkgoHelper()
 		parsed, err := scenario.Parse("testdata/operator/story.scenario.yaml", []byte("version: 1\nname: story\nstrategies: [reconcile]\nsteps:\n- "+strings.Join(steps, "\n- ")))
 		Expect(err).NotTo(HaveOccurred())
@@ -34,7 +34,7 @@ var _ = Describe("an operator on a manager", func() {
 		return []backend.Backend{clusters}
 	}
 	play := func(ctx context.Context, who subject.Subject, steps ...string) reports.Result {
-		return replay.Run(ctx, story(steps...), replay.Options{Subject: who, Backends: inMemory()})[0]
+		return replay.Run(ctx, caseOf(steps...), replay.Options{Subject: who, Backends: inMemory()})[0]
 	}
 
 	DescribeTable("passes if it is sound, and fails if", func(ctx SpecContext, f mistake, told string, steps ...string) {
@@ -113,7 +113,7 @@ var _ = Describe("an operator on a manager", func() {
 		})
 
 		DescribeTable("at each write fails, though the scenario has no fault, if", func(ctx SpecContext, f mistake, name string) {
-			found, err := explore.Systematic(ctx, []replay.Case{story(applied, deleted)}, options(f))
+			found, err := explore.Systematic(ctx, []replay.Case{caseOf(applied, deleted)}, options(f))
 			Expect(err).NotTo(HaveOccurred())
 			Expect(found.Results[0].Status).To(Equal(reports.Passed))
 			Expect(found.Findings).To(ConsistOf(HaveField("File", ContainSubstring(name))))

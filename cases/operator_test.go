@@ -45,7 +45,7 @@ var _ = cases.Describe("the catalogue against a Reconciler", cases.Suite{
 })
 
 var _ = Describe("a Reconciler", func() {
-	It("that changes something on every pass never rests", func(ctx SpecContext) {
+	It("that changes something on every pass never settles", func(ctx SpecContext) {
 		passes := 0
 		restless := subject.FromOperator(subject.Operator{
 			Name: "restless", For: corev1.SchemeGroupVersion.WithKind("Secret"),

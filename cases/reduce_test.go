@@ -22,8 +22,8 @@ var _ = DescribeTable("a failed round trip is cut down to a scenario that shows 
 		Expect(err).NotTo(HaveOccurred())
 		server := memory.New()
 		DeferCleanup(server.Close)
-		play := func(story *scenario.Scenario, who subject.Subject) reports.Result {
-			return replay.Run(ctx, replay.Case{Scenario: story, Strategy: scenario.ServerSide}, replay.Options{Subject: who, Backends: []backend.Backend{server}})[0]
+		play := func(scn *scenario.Scenario, who subject.Subject) reports.Result {
+			return replay.Run(ctx, replay.Case{Scenario: scn, Strategy: scenario.ServerSide}, replay.Options{Subject: who, Backends: []backend.Backend{server}})[0]
 		}
 		faulty, whole := flaw{applier: dropping(field)}.subject(), all[slices.IndexFunc(all, named(name))]
 		failed := play(whole, faulty)

@@ -182,7 +182,7 @@ func (r *runner) replay(ctx context.Context, t test, c replay.Case) {
 		t.Fatalf("%s", explanation)
 	case verdict.Passed < len(run.Results):
 		t.Skipf("%s", explanation)
-	case len(verdict.Mended) > 0:
+	case len(verdict.Fixed) > 0:
 		t.Logf("%s passes now; take it out of %s", c.Scenario.Name, r.Baseline)
 	}
 }

@@ -22,8 +22,8 @@ const (
 	crdKind       = "CustomResourceDefinition"
 )
 
-// definition is the part of a CustomResourceDefinition's spec that decides ownership.
-type definition struct {
+// crdSpec is the part of a CustomResourceDefinition's spec that decides ownership.
+type crdSpec struct {
 	Group                 string                    `json:"group"`
 	Names                 struct{ Kind string }     `json:"names"`
 	Conversion            struct{ Strategy string } `json:"conversion"`
@@ -43,7 +43,7 @@ func SchemaFromCRD(crd *unstructured.Unstructured, version string) (*Schema, err
 	if crd.GetAPIVersion() != crdAPIVersion || crd.GetKind() != crdKind {
 		return nil, fmt.Errorf("%q is a %s %s, not a %s %s", crd.GetName(), crd.GetAPIVersion(), crd.GetKind(), crdAPIVersion, crdKind)
 	}
-	var parsed definition
+	var parsed crdSpec
 	encoded, err := json.Marshal(crd.Object["spec"])
 	if err == nil {
 		err = json.Unmarshal(encoded, &parsed)
@@ -58,7 +58,7 @@ func SchemaFromCRD(crd *unstructured.Unstructured, version string) (*Schema, err
 	return result, nil
 }
 
-func (d definition) schema(wanted string) (*Schema, error) {
+func (d crdSpec) schema(wanted string) (*Schema, error) {
 	if d.Group == "" || d.Names.Kind == "" {
 		return nil, errors.New("spec.group and spec.names.kind are required")
 	}
@@ -89,7 +89,7 @@ func (d definition) schema(wanted string) (*Schema, error) {
 	return result, err
 }
 
-// Schemaless returns the schema of a kind whose definition is unknown. Metadata
+// Schemaless returns the schema of a kind whose CRD is unknown. Metadata
 // is as in every kind. Any other field is allowed, and lists are atomic, so that
 // two managers can never share one: prefer [SchemaFromCRD].
 func Schemaless(gvk schema.GroupVersionKind) *Schema {

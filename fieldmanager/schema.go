@@ -16,7 +16,7 @@ type Schema struct {
 	gvk   schema.GroupVersionKind
 	types *smd.Schema
 	// versions holds the schema's own version, and those that differ from it
-	// only in name: the others of a definition with no conversion webhook.
+	// only in name: the others of a CRD with no conversion webhook.
 	versions map[string]version
 	builtIn  bool
 	// allVersions says that a version missing from versions no longer exists.

@@ -69,10 +69,10 @@ var _ = Describe("a schema", func() {
 		}
 	})
 
-	It("leaves a definition as it was", func() {
-		definition := widgetDefinition()
-		must(fieldmanager.SchemaFromCRD(definition, "v2"))
-		Expect(definition).To(Equal(widgetDefinition()))
+	It("leaves a CRD as it was", func() {
+		crd := widgetCRD()
+		must(fieldmanager.SchemaFromCRD(crd, "v2"))
+		Expect(crd).To(Equal(widgetCRD()))
 	})
 
 	withSpec := func(spec string) *unstructured.Unstructured {
@@ -81,12 +81,12 @@ var _ = Describe("a schema", func() {
 	withSchema := func(schema string) *unstructured.Unstructured {
 		return withSpec("{group: a.b, names: {kind: A}, versions: [{name: v9, schema: {openAPIV3Schema: " + schema + "}}]}")
 	}
-	DescribeTable("cannot come from", func(definition *unstructured.Unstructured, cause string) {
-		Expect(fieldmanager.SchemaFromCRD(definition, "v9")).Error().To(MatchError(ContainSubstring(cause)))
+	DescribeTable("cannot come from", func(crd *unstructured.Unstructured, cause string) {
+		Expect(fieldmanager.SchemaFromCRD(crd, "v9")).Error().To(MatchError(ContainSubstring(cause)))
 	},
 		Entry("nothing", (*unstructured.Unstructured)(nil), "no CustomResourceDefinition"),
 		Entry("another kind", deployment(""), "not a"),
-		Entry("a missing version", widgetDefinition(), `no version "v9", only: v1, v2, v3`),
+		Entry("a missing version", widgetCRD(), `no version "v9", only: v1, v2, v3`),
 		Entry("no names", withSpec("{}"), "spec.names.kind"),
 		Entry("a malformed spec", withSpec("{versions: 1}"), "versions"),
 		Entry("no schema", withSchema("null"), "no schema.openAPIV3Schema"),

@@ -134,7 +134,7 @@ var _ = Describe("beside a real API server", Ordered, ContinueOnFailure, func() 
 			result.resource = resources.Namespace("default")
 		}
 		if gvk.Kind == "Widget" {
-			result.kind = must(fieldmanager.SchemaFromCRD(widgetDefinition(), gvk.Version))
+			result.kind = must(fieldmanager.SchemaFromCRD(widgetCRD(), gvk.Version))
 		} else {
 			result.kind = must(fieldmanager.SchemaFor(gvk))
 		}
@@ -147,8 +147,8 @@ var _ = Describe("beside a real API server", Ordered, ContinueOnFailure, func() 
 		DeferCleanup(servers.Close)
 		config = must(servers.Start(ctx, backend.Options{})).Config()
 		config.WarningHandler = rest.NoWarnings{}
-		definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-		must(must(dynamic.NewForConfig(config)).Resource(definitions).Create(ctx, widgetDefinition(), metav1.CreateOptions{}))
+		crds := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+		must(must(dynamic.NewForConfig(config)).Resource(crds).Create(ctx, widgetCRD(), metav1.CreateOptions{}))
 		Eventually(func() ([]*meta.RESTMapping, error) {
 			mapper = restmapper.NewDiscoveryRESTMapper(must(restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(config))))
 			return mapper.RESTMappings(schema.GroupKind{Group: "example.com", Kind: "Widget"})

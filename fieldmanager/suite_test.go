@@ -48,7 +48,7 @@ func builtIn(apiVersion, kind string) *fieldmanager.Schema {
 	return must(fieldmanager.SchemaFor(schema.FromAPIVersionAndKind(apiVersion, kind)))
 }
 
-func widgetDefinition() *unstructured.Unstructured {
+func widgetCRD() *unstructured.Unstructured {
 	return object(string(must(os.ReadFile("testdata/widget.yaml"))))
 }
 
@@ -56,7 +56,7 @@ var (
 	deployments = builtIn("apps/v1", "Deployment")
 	services    = builtIn("v1", "Service")
 	secrets     = builtIn("v1", "Secret")
-	widgets     = must(fieldmanager.SchemaFromCRD(widgetDefinition(), "v1"))
+	widgets     = must(fieldmanager.SchemaFromCRD(widgetCRD(), "v1"))
 	unknowns    = fieldmanager.Schemaless(schema.FromAPIVersionAndKind("example.com/v1", "Unknown"))
 )
 

@@ -50,8 +50,8 @@ type Standing string
 const (
 	// Known marks a failure or a lack of support that the baseline lists.
 	Known Standing = "known"
-	// Mended marks a pass that the baseline still lists.
-	Mended Standing = "mended"
+	// Fixed marks a pass that the baseline still lists. Stored reports hold its value.
+	Fixed Standing = "mended"
 	// Unseen marks a required scenario that is unsupported, and that the baseline was not made from.
 	Unseen Standing = "unseen"
 )
@@ -126,7 +126,7 @@ func (b *Baseline) Mark(result Result) Result {
 		case compareShortcomings(listed, current) != 0:
 			return result
 		case result.Status == Passed:
-			result.Standing = Mended
+			result.Standing = Fixed
 		case listed.covers(current):
 			result.Standing = Known
 		}

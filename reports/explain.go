@@ -142,7 +142,7 @@ func uncheckedTimeouts(results []Result) string {
 	return fmt.Sprintf("In %s the subject waited by a clock that applysim cannot see, so its timeout was not checked.", plural(count, "result"))
 }
 
-// steps tells the whole story of a result.
+// steps prints every step of a result.
 func (p *page) steps(result Result) {
 	for i, step := range result.Steps {
 		p.line("  %s %s", stepTitle(i, step), p.paint(colourOf(Result{Status: step.Status}), visible(string(step.Status))))

@@ -38,7 +38,7 @@ var _ = Describe("the gate", func() {
 		verdict := Judge(runOf(pass, now), baseline)
 		Expect(verdict.ExitStatus()).To(Equal(status))
 		Expect(baseline.Mark(now).Standing).To(Equal(standing))
-		Expect(verdict.Passed).To(Equal(1 + len(verdict.Mended)))
+		Expect(verdict.Passed).To(Equal(1 + len(verdict.Fixed)))
 	},
 		Entry("tolerates a known failure", resultOf("b", Failed), resultOf("b", Failed), 0, Known),
 		Entry("tolerates it on another line, backend and version, with another value", resultOf("b", Failed), resultOf("b", Failed, func(r *Result) {
@@ -46,7 +46,7 @@ var _ = Describe("the gate", func() {
 		}), 0, Known),
 		Entry("tolerates part of it", resultOf("b", Failed), resultOf("b", Failed, func(r *Result) { r.Steps[1].Mismatches = r.Steps[1].Mismatches[1:] }), 0, Known),
 		Entry("tolerates a known lack of support", resultOf("b", Unsupported), resultOf("b", Unsupported), 0, Known),
-		Entry("points out a mended failure", resultOf("b", Failed), resultOf("b", Passed), 0, Mended),
+		Entry("points out a fixed failure", resultOf("b", Failed), resultOf("b", Passed), 0, Fixed),
 		Entry("fails it at another step", resultOf("b", Failed), resultOf("b", Failed, func(r *Result) { r.Steps = r.Steps[1:] }), 1, Standing("")),
 		Entry("fails it at another check", resultOf("b", Failed), resultOf("b", Failed, func(r *Result) { r.Steps[1].Mismatches[0].Check = "absent" }), 1, Standing("")),
 		Entry("fails it at another path", resultOf("b", Failed), resultOf("b", Failed, func(r *Result) { r.Steps[1].Mismatches[0].Path = ".spec" }), 1, Standing("")),

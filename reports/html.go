@@ -66,7 +66,7 @@ type htmlStep struct {
 
 func writeHTML(w io.Writer, run Run) error {
 	l, verdict := layOut(run.Results), judgeAsMarked(run)
-	p := htmlPage{Run: run, Verdict: verdict.word(), Reasons: strings.Join(verdict.reasons(), "; "), Facts: factsOf(run, l), Columns: l.Columns}
+	p := htmlPage{Run: run, Verdict: verdict.label(), Reasons: strings.Join(verdict.reasons(), "; "), Facts: factsOf(run, l), Columns: l.Columns}
 	p.addMatrix(l)
 	if err := p.addDetails(); err != nil {
 		return err
@@ -148,7 +148,7 @@ func cellOf(results []Result, at int) *htmlCell {
 	switch {
 	case result.Standing == Known && result.Status == Failed:
 		cell.Text = "known failure"
-	case result.Standing == Mended && result.Status == Passed:
+	case result.Standing == Fixed && result.Status == Passed:
 		cell.Text = "fixed"
 	}
 	return cell

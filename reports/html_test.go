@@ -84,7 +84,7 @@ var _ = Describe("the HTML file in a browser", Ordered, ContinueOnFailure, func(
 		Expect(page.evaluate(`[...document.querySelectorAll("mark")].map((m) => m.textContent).join()`)).To(Equal("old,fresh"))
 	})
 
-	It("charts a rollout, with the truth and the waiter's word where they happened", func() {
+	It("charts a rollout, with the actual state and the waiter's verdict where they happened", func() {
 		show(runOf(richResult()), "result-0")
 		Expect(page.evaluate(`[...document.querySelectorAll(".marker text")].map((t) => t.textContent).join()`)).To(Equal("actually settled at 1m30s,waiter reported ready at 30s"))
 		Expect(page.evaluate(`{ const x = (s) => document.querySelector(s).x1.baseVal.value - document.querySelector(".grid").x1.baseVal.value; x(".truth line") / x(".said line") }`)).

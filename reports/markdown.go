@@ -31,7 +31,7 @@ func writeMarkdown(w io.Writer, run Run) error {
 	p.section("Failures", explanationBudget, slices.Concat(verdict.Failures, verdict.Errors), markdownExplanation)
 	p.section("Required, but unsupported", listBudget, verdict.Unsupported, markdownItem)
 	p.section("Known, and tolerated by the baseline", listBudget, verdict.Known, markdownKnown)
-	p.section("Fixed: take these out of the baseline", listBudget, verdict.Mended, markdownItem)
+	p.section("Fixed: take these out of the baseline", listBudget, verdict.Fixed, markdownItem)
 	if len(l.Columns) > 1 {
 		p.line("\n<details><summary>Results by scenario</summary>\n")
 		p.matrix(run, l, matrixBudget)

@@ -195,7 +195,7 @@ type Request struct {
 	Count int    `json:"count"`
 }
 
-// A Wait sets what a waiter said against the truth. Times are virtual seconds
+// A Wait compares what a waiter reported with the actual state. Times are virtual seconds
 // from the start of the wait.
 type Wait struct {
 	// Verdict is the waiter's: ready, failed or timeout.

@@ -84,7 +84,7 @@ func (t *Terminal) Finished(result Result) {
 	if result.TimeoutUnchecked {
 		note = joinPresent(" ", note, timeoutUnchecked)
 	}
-	p.line("%s %s  %s %s", p.paint(colourOf(result), fmt.Sprintf("%-11s", statusWord(result))),
+	p.line("%s %s  %s %s", p.paint(colourOf(result), fmt.Sprintf("%-11s", statusLabel(result))),
 		p.paint(faint, fmt.Sprintf("%5s", formatSeconds(result.WallSeconds))), visible(result.Scenario), p.paint(faint, visible(note)))
 	if t.options.Verbose {
 		p.steps(result)
@@ -92,7 +92,7 @@ func (t *Terminal) Finished(result Result) {
 	t.print(p.String(), true)
 }
 
-func statusWord(result Result) string {
+func statusLabel(result Result) string {
 	switch {
 	case result.Status == Failed && result.Standing == Known:
 		return "known fail"
@@ -117,7 +117,7 @@ func (t *Terminal) Close(run Run, verdict Verdict) {
 	}
 	p.list("Required, but unsupported:", yellow, verdict.Unsupported)
 	p.list("Unsupported, and new to the baseline; save it again to accept these:", yellow, verdict.Unseen)
-	p.list("Fixed; take these out of the baseline:", green, verdict.Mended)
+	p.list("Fixed; take these out of the baseline:", green, verdict.Fixed)
 	p.line("")
 	if layout := layOut(run.Results); layout.hasSeveralSubjects() {
 		for _, column := range layout.Columns {

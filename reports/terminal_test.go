@@ -53,7 +53,7 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
 	})
 
 	It("shows each step's diff and owners only when verbose", func() {
-		story := `    Deployment/web configured
+		steps := `    Deployment/web configured
     changes to Deployment/web
       ~ .spec.replicas: 2 -> 3
       - .spec.paused: true
@@ -61,11 +61,11 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
     owners of Deployment/web
       .spec.replicas: hpa, subject
 `
-		Expect(printed(runOf(richResult()), nil, TerminalOptions{Verbose: true})).To(ContainSubstring(story))
+		Expect(printed(runOf(richResult()), nil, TerminalOptions{Verbose: true})).To(ContainSubstring(steps))
 		Expect(printed(runOf(richResult()), nil, TerminalOptions{})).NotTo(ContainSubstring("changes to"))
 	})
 
-	It("sets known failures apart, and points out mended ones", func() {
+	It("sets known failures apart, and points out fixed ones", func() {
 		baseline := BaselineOf(runOf(resultOf("a", Failed), resultOf("b", Failed)))
 		Expect(printed(runOf(resultOf("a", Passed), resultOf("b", Failed)), baseline, TerminalOptions{})).To(SatisfyAll(
 			ContainSubstring("known fail   12ms  b"), ContainSubstring("out of the baseline:\n  a ["), Not(ContainSubstring("expected:")),

@@ -57,7 +57,7 @@ type UpgradeChange struct {
 	Line       int      `json:"line,omitempty"`
 	// Template is the file of a chart that the manifest was rendered from.
 	Template string `json:"template,omitempty"`
-	// Unchecked marks a failure for want of a definition, which a real cluster may have.
+	// Unchecked marks a failure caused by a missing CRD, which a real cluster may have.
 	Unchecked bool `json:"unchecked,omitempty"`
 	// Changed are the values, at or below Fields, that the failure is about.
 	Changed   []FieldChange `json:"changed,omitempty"`
@@ -239,11 +239,11 @@ func writeUpgradeJSON(w io.Writer, u Upgrade) error {
 	for _, version := range u.Versions {
 		verdicts[version], _ = u.on(version).verdict()
 	}
-	word, _ := u.verdict()
+	label, _ := u.verdict()
 	return encodeJSON(w, struct {
 		Upgrade
 		Summary  map[string]int    `json:"summary"`
 		Verdict  string            `json:"verdict"`
 		Verdicts map[string]string `json:"verdicts,omitempty"`
-	}{u, summary, word, verdicts})
+	}{u, summary, label, verdicts})
 }

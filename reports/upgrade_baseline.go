@@ -37,13 +37,13 @@ func (u *Upgrade) eachTolerable(visit func(found tolerance, weight finding, know
 			if len(change.Fields) == 0 {
 				found.Message = change.Message
 			}
-			visit(found, finding{gravity: failure}, &u.Changes[i].Known)
+			visit(found, finding{severity: failure}, &u.Changes[i].Known)
 		}
 	}
 	for i, change := range u.NotInstalled {
-		visit(tolerance{Object: change.Object, Kind: string(NoteNotInstalled)}, finding{gravity: gap, kind: NoteNotInstalled}, &u.NotInstalled[i].Known)
+		visit(tolerance{Object: change.Object, Kind: string(NoteNotInstalled)}, finding{severity: gap, kind: NoteNotInstalled}, &u.NotInstalled[i].Known)
 	}
-	for least, notes := range map[gravity]*[]Note{failure: &u.Failures, warning: &u.Warnings, gap: &u.Unchecked} {
+	for least, notes := range map[severity]*[]Note{failure: &u.Failures, warning: &u.Warnings, gap: &u.Unchecked} {
 		*notes = slices.Clone(*notes)
 		for i, note := range *notes {
 			found := tolerance{Object: note.Object, Kind: string(note.Kind)}
@@ -53,7 +53,7 @@ func (u *Upgrade) eachTolerable(visit func(found tolerance, weight finding, know
 			for _, change := range note.Changed {
 				found.Fields = append(found.Fields, change.Path)
 			}
-			visit(found, finding{gravity: note.gravity(least), kind: note.Kind}, &(*notes)[i].Known)
+			visit(found, finding{severity: note.severity(least), kind: note.Kind}, &(*notes)[i].Known)
 		}
 	}
 }

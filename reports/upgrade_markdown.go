@@ -17,8 +17,8 @@ const (
 
 func writeUpgradeMarkdown(w io.Writer, u Upgrade) error {
 	var p, table page
-	word, reason := u.verdict()
-	p.line("## %s\n", joinPresent(": ", "applysim upgrade", word, code(excerpt(u.compared(), 0, 200))))
+	label, reason := u.verdict()
+	p.line("## %s\n", joinPresent(": ", "applysim upgrade", label, code(excerpt(u.compared(), 0, 200))))
 	p.line("**%s%s.**\n", strings.ToUpper(reason[:1]), reason[1:])
 	p.line("%s; %s.", u.counts(), code(u.setting()))
 	if flag := u.allowFlag(); flag != "" {
@@ -83,8 +83,8 @@ func fencedAs(language, text string) string {
 
 func writeUpgradeTable(w io.Writer, u Upgrade) error {
 	var p page
-	word, reason := u.verdict()
-	p.line("%s: %s.\n", word, reason)
+	label, reason := u.verdict()
+	p.line("%s: %s.\n", label, reason)
 	p.upgradeTable(u, "", math.MaxInt)
 	p.versionsTable(u, math.MaxInt)
 	_, err := io.WriteString(w, p.String())

@@ -84,18 +84,18 @@ FAIL: 1 object would be refused; 1 warning
 			HaveKeyWithValue("class", ""), HaveKeyWithValue("fields", []any{})))
 	})
 
-	DescribeTable("gives one verdict in every format", func(word string, status int, edits ...func(*Upgrade)) {
+	DescribeTable("gives one verdict in every format", func(label string, status int, edits ...func(*Upgrade)) {
 		u := clean()
 		for _, edit := range edits {
 			edit(&u)
 		}
 		Expect(u.ExitStatus()).To(Equal(status))
 		for _, format := range []Format{"", Matrix} {
-			Expect(written(format, u)).To(ContainSubstring(word + ": "))
+			Expect(written(format, u)).To(ContainSubstring(label + ": "))
 		}
-		Expect(written(Markdown, u)).To(HavePrefix("## applysim upgrade: " + word + "\n"))
-		Expect(written(JSON, u)).To(ContainSubstring(`"verdict": "` + word))
-		Expect(written(HTML, u)).To(ContainSubstring("<title>applysim upgrade: " + word))
+		Expect(written(Markdown, u)).To(HavePrefix("## applysim upgrade: " + label + "\n"))
+		Expect(written(JSON, u)).To(ContainSubstring(`"verdict": "` + label))
+		Expect(written(HTML, u)).To(ContainSubstring("<title>applysim upgrade: " + label))
 		var junit junitReport
 		Expect(xml.Unmarshal([]byte(written(JUnit, u)), &junit)).To(Succeed())
 		Expect(junit.Failures).To(Equal(status))

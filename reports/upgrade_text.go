@@ -54,9 +54,9 @@ func (u Upgrade) sections() []upgradeSection {
 			continue
 		case each.kind == NoteNotInstalled:
 			into = notInstalled
-		case each.gravity == gap:
+		case each.severity == gap:
 			into = unchecked
-		case each.gravity >= harm && u.blocks(each):
+		case each.severity >= harm && u.blocks(each):
 			into = failures
 		}
 		into.Entries = append(into.Entries, each.entry)
@@ -207,9 +207,9 @@ func (t *Terminal) Upgrade(u Upgrade) {
 	if flag := u.allowFlag(); flag != "" {
 		p.line("To accept this, add %s, or list it in a baseline with --save-baseline FILE.", flag)
 	}
-	word, reason := u.verdict()
+	label, reason := u.verdict()
 	p.line("%s", joinPresent(": ", visible(u.compared()), u.counts()+"; "+u.setting()))
-	p.line("%s", p.paint(bold+";"+cmp.Or(map[string]string{"PASS": green, "FAIL": red}[word], yellow), word+": "+reason))
+	p.line("%s", p.paint(bold+";"+cmp.Or(map[string]string{"PASS": green, "FAIL": red}[label], yellow), label+": "+reason))
 	t.print(p.String(), false)
 }
 

@@ -5,12 +5,12 @@ import (
 	"strings"
 )
 
-// gravity says how much a finding weighs in the verdict.
-type gravity int
+// severity says how much a finding weighs in the verdict.
+type severity int
 
 const (
 	// A warning fails only a strict check.
-	warning gravity = iota
+	warning severity = iota
 	// A gap is something that was not checked.
 	gap
 	// A harm is done by a deploy that succeeds.
@@ -21,7 +21,7 @@ const (
 
 // A finding is a refused object or a note.
 type finding struct {
-	gravity gravity
+	severity severity
 	// kind is a refused object's class.
 	kind               NoteKind
 	entry              upgradeEntry
@@ -34,25 +34,25 @@ func (u Upgrade) findings() (all []finding) {
 	for i, change := range u.Changes {
 		// One with no CRD has a note too.
 		if change.Outcome == outcomeFailed && !change.Unchecked {
-			all = append(all, finding{gravity: failure, kind: NoteKind(change.Class), entry: failureEntry(change), known: change.Known, change: &i})
+			all = append(all, finding{severity: failure, kind: NoteKind(change.Class), entry: failureEntry(change), known: change.Known, change: &i})
 		}
 	}
-	add := func(notes []Note, least gravity) {
+	add := func(notes []Note, least severity) {
 		for _, note := range notes {
-			all = append(all, finding{gravity: note.gravity(least), kind: note.Kind, entry: noteEntry(note), known: note.Known, versionOnly: note.VersionOnly})
+			all = append(all, finding{severity: note.severity(least), kind: note.Kind, entry: noteEntry(note), known: note.Known, versionOnly: note.VersionOnly})
 		}
 	}
 	add(u.Failures, failure)
 	add(u.Warnings, warning)
 	for _, change := range u.NotInstalled {
-		all = append(all, finding{gravity: gap, kind: NoteNotInstalled, entry: failureEntry(change), known: change.Known})
+		all = append(all, finding{severity: gap, kind: NoteNotInstalled, entry: failureEntry(change), known: change.Known})
 	}
 	add(u.Unchecked, gap)
 	return all
 }
 
-// gravity takes that of the list which the note is in.
-func (n Note) gravity(listed gravity) gravity {
+// severity takes that of the list which the note is in.
+func (n Note) severity(listed severity) severity {
 	if n.Kind == NoteDataLoss || n.Kind == NoteNotStored {
 		return harm
 	}
@@ -60,8 +60,8 @@ func (n Note) gravity(listed gravity) gravity {
 }
 
 func (u Upgrade) blocks(each finding) bool {
-	allowed := each.gravity != failure && slices.Contains(u.Allow, each.kind)
-	return !each.known && !allowed && (each.gravity != warning || u.Strict)
+	allowed := each.severity != failure && slices.Contains(u.Allow, each.kind)
+	return !each.known && !allowed && (each.severity != warning || u.Strict)
 }
 
 // ExitStatus is 0 only if the upgrade is safe to merge: nothing fails, is lost or went unchecked, but for what is allowed or known.
@@ -78,7 +78,7 @@ func (u Upgrade) allowFlag() string {
 	for _, each := range u.findings() {
 		switch {
 		case !u.blocks(each):
-		case each.gravity == failure:
+		case each.severity == failure:
 			return ""
 		case !slices.Contains(kinds, string(each.kind)):
 			kinds = append(kinds, string(each.kind))
@@ -91,20 +91,20 @@ func (u Upgrade) allowFlag() string {
 }
 
 // verdict says PASS only of an upgrade that applies, and was checked in full.
-func (u Upgrade) verdict() (word, reason string) {
+func (u Upgrade) verdict() (label, reason string) {
 	var refused, warnings, gaps, knownFailures int
 	var reasons []string
 	strictlyFails := false
 	for _, each := range u.findings() {
 		strictlyFails = strictlyFails || u.Strict && u.blocks(each)
 		switch {
-		case each.gravity == gap:
+		case each.severity == gap:
 			gaps++
-		case each.gravity == failure && each.known:
+		case each.severity == failure && each.known:
 			knownFailures++
 		case each.change != nil:
 			refused++
-		case each.gravity >= harm && u.blocks(each):
+		case each.severity >= harm && u.blocks(each):
 			if said := failureReasons[each.kind]; !slices.Contains(reasons, said) {
 				reasons = append(reasons, said)
 			}

@@ -88,8 +88,8 @@ func (u Upgrade) sideBySide() (rows [][]string) {
 	}
 	add("Kubernetes", visible)
 	add("Verdict", func(version string) string {
-		word, _ := u.on(version).verdict()
-		return word
+		result, _ := u.on(version).verdict()
+		return result
 	})
 	for _, each := range u.findings() {
 		if len(each.entry.onlyOn) > 0 {

@@ -18,8 +18,8 @@ type Verdict struct {
 	Unsupported []Result
 	// Errors are faults of the harness.
 	Errors []Result
-	// Known are tolerated, and Mended are passes that the baseline still lists.
-	Known, Mended []Result
+	// Known are tolerated, and Fixed are passes that the baseline still lists.
+	Known, Fixed []Result
 	// Unseen are tolerated too: required scenarios that are unsupported, and newer than the baseline.
 	Unseen []Result
 	// Passless names the subjects that passed nothing.
@@ -40,8 +40,8 @@ func judgeAsMarked(run Run) Verdict {
 		switch {
 		case result.Status == Passed:
 			verdict.Passed++
-			if result.Standing == Mended {
-				verdict.Mended = append(verdict.Mended, result)
+			if result.Standing == Fixed {
+				verdict.Fixed = append(verdict.Fixed, result)
 			}
 		case result.Status != Failed && result.Status != Unsupported:
 			verdict.Errors = append(verdict.Errors, result)
@@ -74,10 +74,10 @@ func (v Verdict) ExitStatus() int {
 
 // String gives the decision and its reasons in one line.
 func (v Verdict) String() string {
-	return joinPresent(": ", v.word(), strings.Join(v.reasons(), "; "))
+	return joinPresent(": ", v.label(), strings.Join(v.reasons(), "; "))
 }
 
-func (v Verdict) word() string {
+func (v Verdict) label() string {
 	return []string{"PASS", "FAIL", "INCOMPLETE"}[v.ExitStatus()]
 }
 
@@ -92,7 +92,7 @@ func (v Verdict) reasons() []string {
 		reasons = append(reasons, "the run was interrupted")
 	}
 	add(len(v.Errors), "%s of the harness", "fault")
-	if len(v.Known)+len(v.Mended) > 0 {
+	if len(v.Known)+len(v.Fixed) > 0 {
 		add(len(v.Failures), "%s", "new failure")
 	} else {
 		add(len(v.Failures), "%s", "failure")
@@ -105,6 +105,6 @@ func (v Verdict) reasons() []string {
 	}
 	add(len(v.Known), "%s tolerated", "known shortcoming")
 	add(len(v.Unseen), "%s unsupported, and new to the baseline", "required scenario")
-	add(len(v.Mended), "%s fixed", "known shortcoming")
+	add(len(v.Fixed), "%s fixed", "known shortcoming")
 	return reasons
 }

@@ -73,15 +73,15 @@ func (p Profile) Check() error {
 }
 
 // ProfileOf is the profile of a scenario when it runs with a strategy, or "" if it is in none.
-func ProfileOf(story *scenario.Scenario, strategy scenario.Strategy) Profile {
-	needed := slices.Clone(story.Needs)
-	for _, step := range story.Steps {
+func ProfileOf(scn *scenario.Scenario, strategy scenario.Strategy) Profile {
+	needed := slices.Clone(scn.Needs)
+	for _, step := range scn.Steps {
 		needed = append(needed, step.Features(strategy)...)
 	}
 	needed = slices.DeleteFunc(needed, func(f scenario.Feature) bool { return f == scenario.Feature(strategy) || slices.Contains(basic, f) })
 	needed = slices.Compact(slices.Sorted(slices.Values(needed)))
 	switch {
-	case story.Level != scenario.Required:
+	case scn.Level != scenario.Required:
 		return ""
 	case strategy == scenario.Reconcile:
 		return Operator
@@ -93,7 +93,7 @@ func ProfileOf(story *scenario.Scenario, strategy scenario.Strategy) Profile {
 			return definitions[at].Profile
 		}
 		return ""
-	case slices.Contains(story.Tags, string(RoundTrip)):
+	case slices.Contains(scn.Tags, string(RoundTrip)):
 		return RoundTrip
 	case strategy == scenario.Replace || strategy == scenario.ForceReplace:
 		return Replace
@@ -122,11 +122,11 @@ func (p Profile) Tally(all []*scenario.Scenario, results []reports.Result) (tall
 	}
 	for _, strategy := range scenario.Strategy("").Choices() {
 		tally, ran := Tally{Profile: p, Strategy: scenario.Strategy(strategy)}, false
-		for _, story := range all {
-			if !slices.Contains(story.Strategies, tally.Strategy) || ProfileOf(story, tally.Strategy) != p {
+		for _, scn := range all {
+			if !slices.Contains(scn.Strategies, tally.Strategy) || ProfileOf(scn, tally.Strategy) != p {
 				continue
 			}
-			own := byRun[[2]string{story.Name, strategy}]
+			own := byRun[[2]string{scn.Name, strategy}]
 			if len(own) > 0 && own[0].NeedsLaterKubernetes {
 				tally.NeedLater++
 				continue

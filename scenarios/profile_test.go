@@ -17,7 +17,7 @@ func TestScenarios(t *testing.T) {
 	RunSpecs(t, "scenarios")
 }
 
-func story(name, header, options, more string) *scenario.Scenario {
+func scenarioOf(name, header, options, more string) *scenario.Scenario {
 	GinkgoHelper()
 	parsed, err := scenario.Parse(name+".scenario.yaml", fmt.Appendf(nil, `version: 1
 name: %s
@@ -32,7 +32,7 @@ steps:
 
 var _ = DescribeTable("a scenario's profile follows from what it asks",
 	func(strategy scenario.Strategy, header, options, more string, profile scenarios.Profile) {
-		Expect(scenarios.ProfileOf(story("a", header, options, more), strategy)).To(Equal(profile))
+		Expect(scenarios.ProfileOf(scenarioOf("a", header, options, more), strategy)).To(Equal(profile))
 	},
 	Entry(nil, scenario.ServerSide, "", "", "", scenarios.Apply),
 	Entry(nil, scenario.ServerSide, "needs: [custom-resources]", "force: true", "", scenarios.Apply),
@@ -55,7 +55,7 @@ var _ = DescribeTable("a profile passes only as a whole",
 		for _, status := range ofSecond {
 			results = append(results, reports.Result{Scenario: "b", Strategy: "server-side", Status: status, Standing: reports.Known})
 		}
-		tallies := scenarios.Apply.Tally([]*scenario.Scenario{story("a", "", "", ""), story("b", "", "", "")}, results)
+		tallies := scenarios.Apply.Tally([]*scenario.Scenario{scenarioOf("a", "", "", ""), scenarioOf("b", "", "", "")}, results)
 		Expect(tallies).To(HaveExactElements(HaveField("Verdict()", verdict)))
 	},
 	Entry("all passed", "passed", reports.Passed),

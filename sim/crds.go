@@ -25,7 +25,7 @@ type source struct {
 }
 
 // readKinds follows envtest: a folder's manifests but not its subfolders', other
-// kinds ignored, and the last definition of a name wins.
+// kinds ignored, and the last CRD of a name wins.
 func readKinds(paths []string, kinds ...string) ([]source, error) {
 	var all []source
 	for _, path := range paths {

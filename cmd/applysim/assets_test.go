@@ -192,7 +192,7 @@ var _ = Describe("applysim assets", Ordered, ContinueOnFailure, func() {
 		folder = standIns(cache)
 	})
 
-	It("prints the same folder again, and mends it", func() {
+	It("prints the same folder again, and repairs it", func() {
 		Expect(os.Remove(filepath.Join(folder, "etcd"))).To(Succeed())
 		Expect(standIns(cache)).To(Equal(folder))
 		Expect(filepath.Glob(filepath.Join(folder, "*"))).To(ConsistOf(HaveSuffix("etcd"), HaveSuffix("kube-apiserver"), HaveSuffix("options.json")))

@@ -27,16 +27,16 @@ func (f *clusterFlags) addClusterFlags(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.crds, "crds", nil, "a `path` with CRDs or StorageClasses that the cluster has already (repeatable)")
 }
 
-// clusterWords give the flags again on a command line.
-func (f *clusterFlags) clusterWords() (words []string) {
-	words = releaseWords()
+// clusterArgs give the flags again on a command line.
+func (f *clusterFlags) clusterArgs() (args []string) {
+	args = releaseArgs()
 	if f.clusterFile != "" {
-		words = append(words, "--cluster", f.clusterFile)
+		args = append(args, "--cluster", f.clusterFile)
 	}
 	for _, path := range f.crds {
-		words = append(words, "--crds", path)
+		args = append(args, "--crds", path)
 	}
-	return words
+	return args
 }
 
 // readCluster gives what --cluster and --crds name, each apart, and reports the faults of all paths at once.

@@ -65,7 +65,7 @@ func fromScenarios(wordsOf func(listed) []string) cobra.CompletionFunc {
 		// Completion scripts hand words back to the shell, so only plain ones are offered.
 		words = slices.DeleteFunc(words, func(word string) bool {
 			value, _, _ := strings.Cut(word, "\t")
-			return shellWord(value) != value
+			return shellQuote(value) != value
 		})
 		slices.Sort(words)
 		return oneOf(cobra.ShellCompDirectiveNoFileComp, slices.Compact(words)...)(command, paths, typed)

@@ -31,7 +31,7 @@ func processesWith(text string) (found []string) {
 }
 
 var _ = Describe("however a run ends", func() {
-	const story = "version: 1\nname: one\nstrategies: [server-side]\n" +
+	const scenarioYAML = "version: 1\nname: one\nstrategies: [server-side]\n" +
 		"steps: [{apply: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}]}, expect: {outcomes: {ConfigMap/a: created}}}]\n"
 	var work, temporary string
 	save := func(name, text string) {
@@ -40,7 +40,7 @@ var _ = Describe("however a run ends", func() {
 	}
 	BeforeEach(func() {
 		work, temporary = GinkgoT().TempDir(), GinkgoT().TempDir()
-		save("one.scenario.yaml", story)
+		save("one.scenario.yaml", scenarioYAML)
 	})
 	prepared := func(args ...string) *exec.Cmd {
 		command := program(args...)
@@ -122,9 +122,9 @@ var _ = Describe("however a run ends", func() {
 	})
 
 	It("refuses to merge shards that ran other contents", func() {
-		save("two.scenario.yaml", strings.Replace(story, "name: one", "name: two", 1))
+		save("two.scenario.yaml", strings.Replace(scenarioYAML, "name: one", "name: two", 1))
 		Expect(finish(prepared("run", ".", "--shard", "1/2", "--report", "json=1.json")).Status).To(BeZero())
-		save("one.scenario.yaml", strings.Replace(story, "metadata: {name: a}", "metadata: {name: a}, data: {b: c}", 1))
+		save("one.scenario.yaml", strings.Replace(scenarioYAML, "metadata: {name: a}", "metadata: {name: a}, data: {b: c}", 1))
 		Expect(finish(prepared("run", ".", "--shard", "2/2", "--report", "json=2.json")).Status).To(BeZero())
 		Expect(finish(prepared("report", "1.json", "2.json"))).To(And(HaveField("Status", 2), HaveField("Stderr", ContainSubstring("their scenarios or their counts differ"))))
 	})

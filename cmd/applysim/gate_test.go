@@ -72,7 +72,7 @@ steps:
 		Expect(applysim(read("run.json").Results[0].Repeat[1:]...).Status).To(Equal(1))
 	})
 
-	It("tolerates a known failure, refuses a new one, and points out a mended one", func() {
+	It("tolerates a known failure, refuses a new one, and points out a fixed one", func() {
 		expecting("right", "blue")
 		expecting("known", "green")
 		Expect(applysim("run", folder, "--save-baseline", at("baseline.json")).Status).To(Equal(0))

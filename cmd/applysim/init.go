@@ -40,7 +40,7 @@ func initCommand() *cobra.Command {
 			if err := writeScenario(path, firstScenario); err != nil {
 				return err
 			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote a scenario. Replay it with:\n  applysim run %s\n", pathWord(path))
+			_, err := fmt.Fprintf(command.OutOrStdout(), "Wrote a scenario. Replay it with:\n  applysim run %s\n", quotedPath(path))
 			return err
 		},
 	}
@@ -55,11 +55,11 @@ func scenarioPath(fileOrFolder, name string) string {
 	return filepath.Join(fileOrFolder, name+".scenario.yaml")
 }
 
-func pathWord(path string) string {
+func quotedPath(path string) string {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	return shellWord(path)
+	return shellQuote(path)
 }
 
 // writeScenario names a scenario called "first" after its file.

@@ -21,7 +21,7 @@ var scriptTemplates string
 
 // scriptFiles is what the templates are filled from.
 type scriptFiles struct {
-	script.Habits
+	script.Traits
 	Name    string
 	Command []string
 	// Copy is the script's path if it must run from a copy.
@@ -38,26 +38,26 @@ func initScript(out io.Writer, path, where string) error {
 		return &scenario.Error{File: path, Cause: errors.Unwrap(err).Error()}
 	}
 	name := filepath.Base(path)
-	story := scenarioPath(where, cmp.Or(strings.TrimLeft(strings.TrimSuffix(name, filepath.Ext(name)), "."), "deploy"))
-	subjectFile := filepath.Join(filepath.Dir(story), scenarioFile.ReplaceAllString(filepath.Base(story), "${1}.subject.yaml"))
-	relative, err := relativeTo(filepath.Dir(story), path)
+	scenarioFilePath := scenarioPath(where, cmp.Or(strings.TrimLeft(strings.TrimSuffix(name, filepath.Ext(name)), "."), "deploy"))
+	subjectFile := filepath.Join(filepath.Dir(scenarioFilePath), scenarioFile.ReplaceAllString(filepath.Base(scenarioFilePath), "${1}.subject.yaml"))
+	relative, err := relativeTo(filepath.Dir(scenarioFilePath), path)
 	if err != nil {
 		return err
 	}
 	files := describeScript(string(text), relative, info.Mode()&0o100 != 0)
 	templates := template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).Parse(scriptTemplates))
-	var storyText, subjectText strings.Builder
-	if err := errors.Join(templates.ExecuteTemplate(&storyText, "scenario", files), templates.ExecuteTemplate(&subjectText, "subject", files)); err != nil {
+	var scenarioText, subjectText strings.Builder
+	if err := errors.Join(templates.ExecuteTemplate(&scenarioText, "scenario", files), templates.ExecuteTemplate(&subjectText, "subject", files)); err != nil {
 		return err
 	}
-	if err := writeScenario(story, storyText.String()); err != nil {
+	if err := writeScenario(scenarioFilePath, scenarioText.String()); err != nil {
 		return err
 	}
 	if err := writeNew(subjectFile, subjectText.String()); err != nil {
-		return errors.Join(err, os.Remove(story))
+		return errors.Join(err, os.Remove(scenarioFilePath))
 	}
 	_, err = fmt.Fprintf(out, "Wrote a subject file, from a reading of the script, and a scenario. Check the first, then run the script with:\n  applysim run %s --subject %s\n",
-		pathWord(story), pathWord(subjectFile))
+		quotedPath(scenarioFilePath), quotedPath(subjectFile))
 	return err
 }
 
@@ -76,7 +76,7 @@ func relativeTo(folder, path string) (string, error) {
 
 // describeScript takes the script's path from the subject file's folder.
 func describeScript(text, path string, executable bool) scriptFiles {
-	files := scriptFiles{Habits: script.Read(text, path), Name: filepath.Base(path)}
+	files := scriptFiles{Traits: script.Read(text, path), Name: filepath.Base(path)}
 	program := "{folder}/" + path
 	if files.LooksBesideItself && filepath.IsLocal(path) {
 		files.Copy, program = path, path

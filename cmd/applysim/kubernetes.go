@@ -48,8 +48,8 @@ func (f *releaseFlag) askRelease(ctx context.Context, backendName string) error 
 	return nil
 }
 
-// releaseWords give the release again on a command line.
-func releaseWords() []string {
+// releaseArgs give the release again on a command line.
+func releaseArgs() []string {
 	if release := backend.CurrentRelease(); release != backend.Latest {
 		return []string{"--kubernetes", release.String()}
 	}

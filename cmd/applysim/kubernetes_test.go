@@ -13,17 +13,17 @@ import (
 
 var _ = Describe("--kubernetes", func() {
 	const (
-		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"
-		loose    = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: office}, spec: {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: 192.0.2.5/24}}]}]}}"
-		alpha    = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: web}], volumes: [{name: scratch, emptyDir: {mode: 448}}]}}"
-		story    = "version: 1\nname: %s\nsteps: [{apply: {objects: [" + settings + "]}, expect: {outcomes: {ConfigMap/settings: created}}}]\n"
+		settings     = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"
+		loose        = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: office}, spec: {podSelector: {}, ingress: [{from: [{ipBlock: {cidr: 192.0.2.5/24}}]}]}}"
+		alpha        = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {containers: [{name: app, image: web}], volumes: [{name: scratch, emptyDir: {mode: 448}}]}}"
+		scenarioYAML = "version: 1\nname: %s\nsteps: [{apply: {objects: [" + settings + "]}, expect: {outcomes: {ConfigMap/settings: created}}}]\n"
 	)
 	with := func(stdin string, args ...string) finished {
 		GinkgoHelper()
 		command := program(args...)
 		for name, text := range map[string]string{
 			"old.yaml": settings, "1.34.yaml": "{version: 1, kubernetes: '1.34'}", "1.37.yaml": "{version: 1}",
-			"any.scenario.yaml": strings.Replace(story, "%s", "any", 1), "new.scenario.yaml": strings.Replace(story, "%s", "new\nminKubernetes: '1.36'", 1),
+			"any.scenario.yaml": strings.Replace(scenarioYAML, "%s", "any", 1), "new.scenario.yaml": strings.Replace(scenarioYAML, "%s", "new\nminKubernetes: '1.36'", 1),
 		} {
 			Expect(os.WriteFile(filepath.Join(command.Dir, name), []byte(text), 0o600)).To(Succeed())
 		}

@@ -52,8 +52,8 @@ func listCommand() *cobra.Command {
 
 func byScenario(cases []replay.Case) (list []listed) {
 	for i, c := range cases {
-		if story := c.Scenario; i == 0 || story != cases[i-1].Scenario {
-			list = append(list, listed{Name: story.Name, File: story.File(), Level: string(story.Level), Tags: story.Tags, About: story.About})
+		if scn := c.Scenario; i == 0 || scn != cases[i-1].Scenario {
+			list = append(list, listed{Name: scn.Name, File: scn.File(), Level: string(scn.Level), Tags: scn.Tags, About: scn.About})
 		}
 		last := &list[len(list)-1]
 		last.Strategies = append(last.Strategies, string(c.Strategy))

@@ -67,7 +67,7 @@ func followFile(folder, example string) {
 	}
 }
 
-// vocabulary is a JSON Schema, as far as it has keys and words.
+// vocabulary is a JSON Schema, as far as it has keys and enum values.
 type vocabulary struct {
 	Properties map[string]vocabulary
 	Items      *vocabulary
@@ -76,7 +76,7 @@ type vocabulary struct {
 	Others     json.RawMessage `json:"additionalProperties"`
 }
 
-// each visits every key and word, with the keys that lead to it.
+// each visits every key and enum value, with the keys that lead to it.
 func (v vocabulary) each(path []string, visit func(path []string, word string, isKey bool)) {
 	for _, word := range v.Enum {
 		if text, ok := word.(string); ok && text != "0" {
@@ -112,7 +112,7 @@ var _ = Describe("the pages for authors", func() {
 		Entry(nil, "scenarios.md", 1),
 	)
 
-	It("have a table entry for every key, in the section of its verb, and for every word", func() {
+	It("have a table entry for every key, in the section of its verb, and for every enum value", func() {
 		rows := map[string]string{}
 		for _, section := range strings.Split(fencedExample.ReplaceAllString(manualPage("scenarios.md"), ""), "\n## ") {
 			title, _, _ := strings.Cut(section, "\n")

@@ -13,10 +13,9 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/applysim/applysim/sim/scratch"
-
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/replay"
+	"github.com/applysim/applysim/sim/scratch"
 	"github.com/applysim/applysim/sim/serve"
 )
 
@@ -101,7 +100,7 @@ func (p *pauser) serve(seen replay.Inspection) (err error) {
 	}
 	p.paused.Store(true)
 	fmt.Fprintf(p.out, "\n%s\nThe %s cluster is paused as the step left it. In another shell:\n  kubectl --kubeconfig %s get all -A\nPress Enter or Ctrl-C to go on.\n",
-		reports.Explain(seen.Result), seen.Result.Backend, shellWord(kubeconfig))
+		reports.Explain(seen.Result), seen.Result.Backend, shellQuote(kubeconfig))
 	select {
 	case <-p.resume:
 		return nil

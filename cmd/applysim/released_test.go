@@ -90,7 +90,7 @@ var _ = Describe("what worked with the last release", func() {
 		Entry(nil, 2, "serve --backend both"),
 	)
 
-	It("reads every key and word of a scenario", func() {
+	It("reads every key and enum value of a scenario", func() {
 		words := func(schema string) (found []string) {
 			var root vocabulary
 			Expect(json.Unmarshal([]byte(schema), &root)).To(Succeed())

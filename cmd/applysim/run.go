@@ -204,12 +204,12 @@ func terminalBeside(command *cobra.Command, targets []reports.Target) io.Writer 
 
 // repeat is the command that replays one case as this run did.
 func (f *runFlags) repeat(c replay.Case) []string {
-	words := append(c.Command(f.backend), f.clusterWords()...)
+	args := append(c.Command(f.backend), f.clusterArgs()...)
 	if f.subject != "builtin" {
-		words = append(words, "--subject", f.subject)
+		args = append(args, "--subject", f.subject)
 	}
 	if f.stepTimeout != replay.DefaultStepTimeout {
-		words = append(words, "--step-timeout", fmt.Sprint(f.stepTimeout))
+		args = append(args, "--step-timeout", fmt.Sprint(f.stepTimeout))
 	}
-	return words
+	return args
 }

@@ -34,7 +34,7 @@ func (s *selection) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&s.strategies, "strategy", nil, "only these strategies: "+strings.Join(scenario.Strategy("").Choices(), ", "))
 }
 
-// load reads the paths, or the catalogue if there are none. A filter that matches nothing is a slip, and an error.
+// load reads the paths, or the catalogue if there are none. A filter that matches nothing is a typo, and an error.
 func (s *selection) load(paths []string) ([]replay.Case, error) {
 	load := scenarios.Catalogue
 	if len(paths) > 0 {

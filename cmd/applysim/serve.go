@@ -13,8 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/applysim/applysim/sim/scratch"
-
 	"github.com/spf13/cobra"
 
 	"github.com/applysim/applysim/sim"
@@ -22,6 +20,7 @@ import (
 	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/controllers"
 	"github.com/applysim/applysim/sim/scenario"
+	"github.com/applysim/applysim/sim/scratch"
 	"github.com/applysim/applysim/sim/serve"
 )
 

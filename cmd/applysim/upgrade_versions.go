@@ -16,14 +16,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/applysim/applysim/sim/scratch"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/applysim/applysim/reports"
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/scratch"
 	"github.com/applysim/applysim/sim/upgrade"
 )
 
@@ -113,8 +112,8 @@ func checkEach(command *cobra.Command, releases []backend.Release, inputs *spool
 	shared := checkingFlags(command.Flags())
 	for i, release := range releases {
 		group.Go(func() (err error) {
-			words := slices.Concat([]string{"upgrade", "--kubernetes=" + release.String(), "--report=json=-"}, shared, []string{"--", oldPath, newPath})
-			if checks[i], err = checkInProcess(ctx, words, inputs); err != nil {
+			args := slices.Concat([]string{"upgrade", "--kubernetes=" + release.String(), "--report=json=-"}, shared, []string{"--", oldPath, newPath})
+			if checks[i], err = checkInProcess(ctx, args, inputs); err != nil {
 				return fmt.Errorf("on Kubernetes %s: %w", release, err)
 			}
 			return nil
@@ -129,7 +128,7 @@ func checkEach(command *cobra.Command, releases []backend.Release, inputs *spool
 }
 
 // checkingFlags repeats the flags that were given, but for those on what is done with the findings.
-func checkingFlags(set *pflag.FlagSet) (words []string) {
+func checkingFlags(set *pflag.FlagSet) (args []string) {
 	set.Visit(func(flag *pflag.Flag) {
 		if slices.Contains([]string{"kubernetes", "report", "baseline", "save-baseline", "strict", "allow", "verbose"}, flag.Name) {
 			return
@@ -139,19 +138,19 @@ func checkingFlags(set *pflag.FlagSet) (words []string) {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			words = append(words, "--"+flag.Name+"="+value)
+			args = append(args, "--"+flag.Name+"="+value)
 		}
 	})
-	return words
+	return args
 }
 
-func checkInProcess(ctx context.Context, words []string, inputs *spool) (check reports.Upgrade, err error) {
+func checkInProcess(ctx context.Context, args []string, inputs *spool) (check reports.Upgrade, err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return check, err
 	}
 	var report, said strings.Builder
-	child := exec.CommandContext(ctx, program, words...)
+	child := exec.CommandContext(ctx, program, args...)
 	child.Stdin, child.Stdout, child.Stderr = bytes.NewReader(inputs.stdin), &report, &said
 	child.Cancel, child.WaitDelay = func() error { return child.Process.Signal(syscall.SIGTERM) }, clientGrace
 	if err := child.Run(); err != nil && child.ProcessState.ExitCode() != 1 {

@@ -78,7 +78,7 @@ func (c *call) apply(ctx context.Context, objects []client.Object) (Results, err
 	var strays []*object
 	if !c.stopped(ctx) {
 		var err *Error
-		if strays, err = c.openBooks(ctx, tasks); err != nil {
+		if strays, err = c.prepareInventory(ctx, tasks); err != nil {
 			c.abort(err)
 		}
 	}
@@ -99,9 +99,9 @@ func (c *call) apply(ctx context.Context, objects []client.Object) (Results, err
 	return c.end(ctx)
 }
 
-// openBooks finds what is to be pruned, and records what is to be applied. Both
+// prepareInventory finds what is to be pruned, and records what is to be applied. Both
 // come before the first write, so that no object is ever left unaccounted for.
-func (c *call) openBooks(ctx context.Context, tasks []*task) (strays []*object, failed *Error) {
+func (c *call) prepareInventory(ctx context.Context, tasks []*task) (strays []*object, failed *Error) {
 	var err error
 	switch {
 	case c.inventory != nil:
@@ -137,26 +137,26 @@ func (t *task) run(ctx context.Context) {
 		t.fail(err)
 	}
 	if t.ref.GroupKind() == kinds.Namespace && t.result.Live != nil {
-		t.namespaces[t.ref.Name] = !t.isImaginary()
+		t.namespaces[t.ref.Name] = !t.existsOnlyInDryRun()
 	}
 }
 
-// isImaginary says that a dry run brought the object about, so nothing can be put into it.
-func (t *task) isImaginary() bool {
+// existsOnlyInDryRun says that a dry run brought the object about, so nothing can be put into it.
+func (t *task) existsOnlyInDryRun() bool {
 	return t.options.DryRun && (t.result.Outcome == Created || t.result.Outcome == Recreated)
 }
 
 func (t *task) store(ctx context.Context) error {
 	crdTask := t.crds[t.ref.GroupKind()]
 	mapping, err := t.mapping(ctx, t.ref.GroupVersionKind)
-	undefined := crdTask != nil && (crdTask.isImaginary() || t.options.DryRun && crdTask.result.Outcome == Configured && meta.IsNoMatchError(err))
+	undefined := crdTask != nil && (crdTask.existsOnlyInDryRun() || t.options.DryRun && crdTask.result.Outcome == Configured && meta.IsNoMatchError(err))
 	if !undefined {
 		if err != nil {
 			return err
 		}
 		t.place(mapping.Namespaced)
 	}
-	t.inventory.enrol(t.manifest)
+	t.inventory.labelAsMember(t.manifest)
 	t.owner.claim(t.manifest)
 	if err := t.ensureNamespace(ctx, t.ref.Namespace); err != nil {
 		return err
@@ -166,7 +166,7 @@ func (t *task) store(ctx context.Context) error {
 		t.presumeCreated("its CustomResourceDefinition is not stored yet")
 		return nil
 	case seen && !exists:
-		return t.rehearseElsewhere(ctx)
+		return t.dryRunInDefaultNamespace(ctx)
 	case crdTask != nil && crdTask.result.Outcome == Configured:
 		return t.convergeOnNewSchema(ctx)
 	}

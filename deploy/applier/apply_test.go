@@ -262,10 +262,10 @@ var _ = Describe("order", func() {
 	})
 
 	under(strategies, func(with options) {
-		It("takes a namespace and a definition before what needs them", func() {
+		It("takes a namespace and a CRD before what needs them", func() {
 			with := with
 			with.Namespace = "shop"
-			objects := []object{disk(`{size: 1}`), diskDefinition(), namespace("shop")}
+			objects := []object{disk(`{size: 1}`), diskCRD(), namespace("shop")}
 			planned := apply(dry(with), objects...)
 			Expect(planned[2].Unverified).To(BeTrue())
 			Expect(wire.writes()).To(BeEmpty())
@@ -277,23 +277,23 @@ var _ = Describe("order", func() {
 		})
 	})
 
-	It("uses a field that the same call adds to the definition", func() {
-		apply(options{}, diskDefinition(), disk(`{size: 1}`))
-		apply(options{}, diskDefinition(`zone: {type: string}`), disk(`{size: 1, zone: north}`))
+	It("uses a field that the same call adds to the CRD", func() {
+		apply(options{}, diskCRD(), disk(`{size: 1}`))
+		apply(options{}, diskCRD(`zone: {type: string}`), disk(`{size: 1, zone: north}`))
 		Expect(stored(disk("{}"), ".spec.zone")).To(Equal("north"))
 	})
 
-	It("fails a definition that is never served, at the deadline", func() {
+	It("fails a CRD that is never served, at the deadline", func() {
 		wire.on("GET", "/apis/test.example/v1", always, answer(apierrors.NewNotFound(schema.GroupResource{}, "")))
-		results, err := try(options{ServeTimeout: 2 * time.Second}, diskDefinition(), disk("{}"))
+		results, err := try(options{ServeTimeout: 2 * time.Second}, diskCRD(), disk("{}"))
 		Expect(err).To(MatchError(ContainSubstring("not served after 2s")))
 		Expect(summary(results)).To(ConsistOf(HaveSuffix("failed"), "Disk/one skipped"))
 		Expect(clock.elapsed()).To(Equal(2 * time.Second))
 	})
 
-	It("fails early for a definition whose names are taken", func() {
-		apply(options{}, diskDefinition())
-		twin := parse(string(toJSON(diskDefinition())), `{metadata: {name: drives.test.example}, spec: {names: {plural: drives}}}`)
+	It("fails early for a CRD whose names are taken", func() {
+		apply(options{}, diskCRD())
+		twin := parse(string(toJSON(diskCRD())), `{metadata: {name: drives.test.example}, spec: {names: {plural: drives}}}`)
 		Expect(refusal(options{}, twin)).To(MatchError(ContainSubstring("names are not accepted")))
 	})
 })

@@ -85,7 +85,7 @@ func (t *task) merged(ctx context.Context, live, manifest *object, theirs *field
 		}
 	}
 	ownership.Restore(content, live.Object, theirs, append(slices.Clip(baselines), manifest.Object)...)
-	t.dropAccountTwin(content)
+	t.dropDeprecatedAccount(content)
 	return &object{Object: content}, nil
 }
 

@@ -40,7 +40,7 @@ var _ = Describe("what the garbage collector would take along", func() {
 	DescribeTable("keeps its owner from being pruned or deleted, until that is permitted",
 		func(owner, data object) {
 			if owner.GetKind() == "Disk" {
-				apply(serverSide, diskDefinition())
+				apply(serverSide, diskCRD())
 			}
 			apply(prune, owner)
 			createAs("controller", ownedBy(data, owner))
@@ -56,7 +56,7 @@ var _ = Describe("what the garbage collector would take along", func() {
 		Entry("a claim of a cluster-scoped owner", clusterRole("tenant"), claim("1Gi")),
 		Entry("a volume", clusterRole("tenant"), volume()),
 		Entry("a namespace", clusterRole("tenant"), namespace("shop")),
-		Entry("a CRD", clusterRole("tenant"), diskDefinition()),
+		Entry("a CRD", clusterRole("tenant"), diskCRD()),
 	)
 
 	under(strategies, func(with options) {
@@ -107,7 +107,7 @@ var _ = Describe("what the garbage collector would take along", func() {
 	})
 
 	It("is presumed of what usually owns claims, if they may not be listed", func() {
-		apply(serverSide, diskDefinition())
+		apply(serverSide, diskCRD())
 		apply(prune, first, statefulSet(), disk("{}"))
 		wire.on("GET", "/persistentvolumeclaims", always, answer(forbidden))
 		Expect(apply(prune)).To(HaveExactElements(

@@ -25,7 +25,7 @@ var _ = Describe("faults", func() {
 	v1, v2 := configMap("a", `{mode: one}`), configMap("a", `{mode: two}`)
 
 	under(inPlace, func(with options) {
-		DescribeTable("are ridden out",
+		DescribeTable("are retried",
 			func(fault reaction) {
 				wire.on("WRITE", "", 2, fault)
 				Expect(outcome(with, v1)).To(Equal(applier.Created))
@@ -128,18 +128,18 @@ var _ = Describe("a release that is disturbed at any one write", func() {
 
 		// atEachWrite runs the release afresh until the disturbance no longer finds its write.
 		atEachWrite := func(disturb reaction, release func(options)) {
-			for nth, struck := 0, true; struck; nth++ {
+			for nth, injected := 0, true; injected; nth++ {
 				with := with
 				with.Namespace, with.CreateNamespace = fmt.Sprint("round-", nth), true
-				wire.traps, struck = nil, false
+				wire.traps, injected = nil, false
 				apply(with, first()...)
 				wire.on("WRITE", "", nth, func(serve func() (*http.Response, error)) (*http.Response, error) { return serve() })
 				wire.on("WRITE", "", 1, func(serve func() (*http.Response, error)) (*http.Response, error) {
-					struck = true
+					injected = true
 					return disturb(serve)
 				})
 				release(with)
-				Expect(struck || nth > 4).To(BeTrue(), "the release has too few writes to prove anything")
+				Expect(injected || nth > 4).To(BeTrue(), "the release has too few writes to prove anything")
 
 				wire.traps = nil
 				Expect(summary(apply(with, second()...))).To(HaveExactElements(HaveSuffix("unchanged"), HaveSuffix("unchanged"), HaveSuffix("unchanged")))
@@ -165,7 +165,7 @@ var _ = Describe("a release that is disturbed at any one write", func() {
 		})
 
 		for name, fault := range map[string]reaction{"a lost reply": loseReply, "a conflict": answer(stale)} {
-			It("rides out "+name+", and reports the same outcomes", func() {
+			It("recovers from "+name+", and reports the same outcomes", func() {
 				changed := "configured"
 				if with.Strategy == applier.ForceReplace {
 					changed = "recreated"

@@ -141,8 +141,8 @@ func clusterRole(name string) object {
 	return parse(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ` + name + `}}`)
 }
 
-// diskDefinition takes more properties for the spec.
-func diskDefinition(properties ...string) object {
+// diskCRD takes more properties for the spec.
+func diskCRD(properties ...string) object {
 	return parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: disks.test.example},
 		spec: {group: test.example, scope: Namespaced, names: {kind: Disk, plural: disks}, versions: [{name: v1, served: true, storage: true,
 		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` + strings.Join(append(properties, `

@@ -59,7 +59,7 @@ func (c *call) newInventory() *inventory {
 	return &inventory{parent: c.newTask(ref), id: "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"}
 }
 
-func (i *inventory) enrol(manifest *object) {
+func (i *inventory) labelAsMember(manifest *object) {
 	if i != nil {
 		setEntry(manifest, "labels", memberLabel, i.id)
 	}

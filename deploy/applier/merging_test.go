@@ -89,7 +89,7 @@ var _ = Describe("merging", func() {
 		})
 
 		It("merges a custom resource's list by its keys", func() {
-			apply(with, diskDefinition(), disk(`{mounts: [{path: /old}]}`))
+			apply(with, diskCRD(), disk(`{mounts: [{path: /old}]}`))
 			applyAs("other", disk(`{mounts: [{path: /theirs}]}`))
 			apply(with, disk(`{mounts: [{path: /new}]}`))
 			Expect(strings.Fields(stored(disk("{}"), ".spec.mounts[*].path"))).To(ConsistOf("/new", "/theirs"))
@@ -98,15 +98,15 @@ var _ = Describe("merging", func() {
 		})
 	})
 
-	It("merges a custom resource whose definition may not be read", func() {
-		apply(clientSide, diskDefinition(), disk(`{size: 1, tier: fast}`))
+	It("merges a custom resource whose CRD may not be read", func() {
+		apply(clientSide, diskCRD(), disk(`{size: 1, tier: fast}`))
 		wire.on("GET", "/disks.test.example", always, answer(forbidden))
 		apply(clientSide, disk(`{tier: fast}`))
 		Expect(stored(disk("{}"), ".spec")).To(MatchJSON(`{"tier":"fast"}`))
 	})
 
 	It("takes the list keys of such a resource from OpenAPI", func() {
-		apply(clientSide, diskDefinition(), disk(`{mounts: [{path: /old}]}`))
+		apply(clientSide, diskCRD(), disk(`{mounts: [{path: /old}]}`))
 		applyAs("other", disk(`{mounts: [{path: /theirs}]}`))
 		wire.on("GET", "/disks.test.example", always, answer(forbidden))
 		published := openapitest.NewFakeClient()
@@ -118,7 +118,7 @@ var _ = Describe("merging", func() {
 		Expect(stored(disk("{}"), ".spec.mounts[*].path")).To(Equal("/new /theirs"))
 	})
 
-	It("mends a stored duplicate env name in one client-side apply", func() {
+	It("repairs a stored duplicate env name in one client-side apply", func() {
 		kubectlApply(deployment(container(`env: [{name: MODE, value: fast}, {name: COLOUR, value: red}, {name: MODE, value: slow}]`)))
 		apply(clientSide, deployment(container(`env: [{name: MODE, value: fast}, {name: COLOUR, value: red}]`)))
 		Expect(stored(deployment(), firstApp+".env[*].value")).To(Equal("fast red"))

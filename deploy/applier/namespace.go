@@ -36,13 +36,13 @@ func (c *call) ensureNamespace(ctx context.Context, name string) error {
 		t.result.Outcome, t.result.Live = Created, live
 		c.report(t)
 	}
-	c.namespaces[name] = !t.isImaginary()
+	c.namespaces[name] = !t.existsOnlyInDryRun()
 	return nil
 }
 
-// rehearseElsewhere has the server validate, in the default namespace, an
+// dryRunInDefaultNamespace has the server validate, in the default namespace, an
 // object whose own namespace only a dry run has made.
-func (t *task) rehearseElsewhere(ctx context.Context) error {
+func (t *task) dryRunInDefaultNamespace(ctx context.Context) error {
 	if err := t.checkKeys(ctx); err != nil {
 		return err
 	}

@@ -95,7 +95,7 @@ func (t *task) convergeAfterPrerequisites(ctx context.Context) error {
 		}
 	}
 	err := t.converge(ctx)
-	if i := slices.IndexFunc(given, (*task).isImaginary); i >= 0 && t.before == nil && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
+	if i := slices.IndexFunc(given, (*task).existsOnlyInDryRun); i >= 0 && t.before == nil && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)) {
 		t.presumeCreated(given[i].ref.String() + " is not stored yet")
 		return nil
 	}

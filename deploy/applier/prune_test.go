@@ -179,17 +179,17 @@ var _ = Describe("pruning", func() {
 		Expect(summary(apply(with, keep, namespace("shop")))).To(ContainElement("PersistentVolumeClaim/data removed"))
 	})
 
-	It("never removes the namespace or the definition of what it has just applied", func() {
+	It("never removes the namespace or the CRD of what it has just applied", func() {
 		with := prune
 		with.AllowDataLoss, with.Namespace = true, "shop"
-		apply(with, disk(`{size: 1}`), diskDefinition(), namespace("shop"))
+		apply(with, disk(`{size: 1}`), diskCRD(), namespace("shop"))
 		Expect(summary(apply(with, disk(`{size: 1}`)))).To(Equal([]string{"Disk/one unchanged", "CustomResourceDefinition/disks.test.example skipped", "Namespace/shop skipped"}))
 	})
 
-	It("removes a resource before its definition", func() {
+	It("removes a resource before its CRD", func() {
 		with := prune
 		with.AllowDataLoss = true
-		apply(with, keep, disk(`{size: 1}`), diskDefinition())
+		apply(with, keep, disk(`{size: 1}`), diskCRD())
 		Expect(summary(apply(with, keep))[1:]).To(Equal([]string{"Disk/one removed", "CustomResourceDefinition/disks.test.example removed"}))
 	})
 

@@ -116,7 +116,7 @@ func (o *owner) mayOwn(manifest *object) error {
 	if namespace := manifest.GetNamespace(); o.ref.Namespace != "" && namespace != "" && namespace != o.ref.Namespace {
 		return invalid(fmt.Errorf("it lies outside %s, the namespace of its owner", o.ref.Namespace), ".metadata.namespace")
 	}
-	if other := o.rival(manifest); other != "" {
+	if other := o.otherController(manifest); other != "" {
 		return invalid(fmt.Errorf("the manifest names %s as its controller", other), ".metadata.ownerReferences")
 	}
 	return nil
@@ -127,14 +127,14 @@ func (o *owner) mayAdopt(live *object) error {
 	if o == nil {
 		return nil
 	}
-	if other := o.rival(live); other != "" {
+	if other := o.otherController(live); other != "" {
 		return &verdict{class: ClassConflict, error: fmt.Errorf("%w: %s controls it", ErrNotOurs, other)}
 	}
 	return nil
 }
 
-// rival names whoever else controls an object.
-func (o *owner) rival(child *object) string {
+// otherController names whoever else controls an object.
+func (o *owner) otherController(child *object) string {
 	if controller := metav1.GetControllerOf(child); controller != nil && controller.UID != o.uid {
 		return controller.Kind + "/" + controller.Name
 	}
@@ -158,7 +158,7 @@ func (o *owner) claim(manifest *object) {
 }
 
 func (o *owner) whyNotAChild(t *task, live *object) string {
-	if other := o.rival(live); other != "" {
+	if other := o.otherController(live); other != "" {
 		return other + " controls it"
 	}
 	isChild := metav1.GetControllerOf(live) != nil
@@ -171,7 +171,7 @@ func (o *owner) whyNotAChild(t *task, live *object) string {
 	return ""
 }
 
-// strays searches by kind, for want of an inventory.
+// strays searches by kind, since there is no inventory.
 func (o *owner) strays(ctx context.Context, c *call) ([]*object, error) {
 	// A kind is false if it is only a guess.
 	certain := map[string]bool{}

@@ -272,7 +272,7 @@ var _ = Describe("reconciling", func() {
 			})
 		})
 
-		It("still mends a child that was edited, deleted or stripped of its label", func() {
+		It("still repairs a child that was edited, deleted or stripped of its label", func() {
 			editAs("other", child, `{data: {a: edited}}`)
 			remove(statefulSet())
 			editAs("other", configMap("second", "{}"), `{metadata: {labels: null}}`)

@@ -26,7 +26,7 @@ var _ = Describe("an immutable change", func() {
 		DescribeTable("fails clearly, and is recreated only on request",
 			func(old, changed object, field string) {
 				if old.GetKind() == "Disk" {
-					apply(with, diskDefinition())
+					apply(with, diskCRD())
 				}
 				clock.onPause = func() { release(old) }
 				apply(with, old)

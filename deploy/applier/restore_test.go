@@ -66,7 +66,7 @@ var _ = Describe("a recreate that fails", func() {
 					run[i] = names[random.IntN(len(names))]
 				}
 				left := run
-				strike := func(serve func() (*http.Response, error)) (*http.Response, error) {
+				inject := func(serve func() (*http.Response, error)) (*http.Response, error) {
 					if len(left) == 0 {
 						return serve()
 					}
@@ -74,9 +74,9 @@ var _ = Describe("a recreate that fails", func() {
 					return faults[left[0]](serve)
 				}
 				wire.on("DELETE", "/a", 1, func(serve func() (*http.Response, error)) (*http.Response, error) {
-					wire.on("GET", "/a", always, strike)
-					wire.on("WRITE", "", always, strike)
-					return strike(serve)
+					wire.on("GET", "/a", always, inject)
+					wire.on("WRITE", "", always, inject)
+					return inject(serve)
 				})
 				var doomed context.Context
 				doomed, cancel = context.WithCancel(ctx)

@@ -38,7 +38,7 @@ func (t *task) inServedVersion(ctx context.Context, kind schema.GroupVersionKind
 }
 
 // remap finds the preferred version anew. The mapper of a client that we were
-// given cannot be made to forget, so there the kind's CRD has the last word.
+// given cannot be made to forget, so there the kind's CRD decides.
 func (t *task) remap(ctx context.Context, kind schema.GroupKind) (resource mapper.Resource, err error) {
 	if t.rediscover != nil {
 		err = t.send(ctx, func(ctx context.Context) (err error) {

@@ -57,12 +57,12 @@ var _ = Describe("an inventory", func() {
 	} {
 		It("goes on after a member's CRD was removed, with "+name, func() {
 			a := open()
-			apply(serverSide, diskDefinition())
+			apply(serverSide, diskCRD())
 			for range 2 {
 				Expect(errorOf(a.Apply(ctx, applier.Objects([]object{keep, disk("{}")}), prune))).To(Succeed())
 			}
-			remove(diskDefinition())
-			Eventually(func() object { return live(diskDefinition()) }, "1m").Should(BeNil())
+			remove(diskCRD())
+			Eventually(func() object { return live(diskCRD()) }, "1m").Should(BeNil())
 			Expect(errorOf(a.Apply(ctx, applier.Objects([]object{keep}), prune))).To(Succeed())
 		})
 	}

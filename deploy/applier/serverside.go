@@ -65,7 +65,7 @@ func (t *task) applyServerSide(ctx context.Context, live *object) (*object, erro
 		body = body.DeepCopy()
 		t.record(body, live)
 	}
-	body = t.blankAccountTwin(body, live, inherited.includes)
+	body = t.blankDeprecatedAccount(body, live, inherited.includes)
 	if len(t.owner.rulesFor(t.ref.GroupKind())) > 0 {
 		return t.applyByRules(ctx, live, body, inherited)
 	}
@@ -103,7 +103,7 @@ func (t *task) applyByRules(ctx context.Context, live, body *object, inherited i
 
 func (t *task) applyBody(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
 	if inherited.pending && t.options.DryRun {
-		return t.rehearseInheriting(ctx, live, body, inherited)
+		return t.dryRunInheriting(ctx, live, body, inherited)
 	}
 	if inherited.pending {
 		var err error
@@ -189,9 +189,9 @@ func (t *task) consolidate(ctx context.Context, live *object, inherited inherita
 	return t.setOwnership(ctx, live, entries)
 }
 
-// rehearseInheriting is the dry run of an apply that first needs a stored
+// dryRunInheriting is the dry run of an apply that first needs a stored
 // change of ownership. The apply finds the conflicts, and an update the result.
-func (t *task) rehearseInheriting(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
+func (t *task) dryRunInheriting(ctx context.Context, live, body *object, inherited inheritance) (*object, error) {
 	_, err := t.sendApply(ctx, body)
 	conflicts := conflictsOf(err)
 	if err != nil && len(conflicts) == 0 && !apierrors.IsInvalid(err) {
@@ -252,18 +252,18 @@ func (t *task) sendApply(ctx context.Context, body *object) (*object, error) {
 		err := t.client.Patch(ctx, reply, client.RawPatch(types.ApplyPatchType, yamlSafe(patch)), &options)
 		if apierrors.IsInternalError(err) && !examined {
 			examined = true
-			if misfit := t.findMisfit(ctx); misfit != nil {
-				return misfit
+			if schemaErr := t.findSchemaError(ctx); schemaErr != nil {
+				return schemaErr
 			}
 		}
 		return err
 	})
 }
 
-// findMisfit looks behind an internal error, which is also how server-side apply
+// findSchemaError looks behind an internal error, which is also how server-side apply
 // answers a manifest that does not fit its schema. Other faults of validation
 // prove nothing here, because a partial manifest has them too.
-func (t *task) findMisfit(ctx context.Context) error {
+func (t *task) findSchemaError(ctx context.Context) error {
 	err := t.probeCreate(ctx, t.before)
 	if apierrors.IsBadRequest(err) || apierrors.HasStatusCause(err, metav1.CauseTypeTypeInvalid) {
 		return invalid(err, faultyFields(err)...)

@@ -8,12 +8,12 @@ import (
 	"github.com/applysim/applysim/deploy/applier/internal/ownership"
 )
 
-// The server copies a pod's serviceAccountName to a deprecated twin, and back
-// again if only the twin is left. A name that is merely dropped would stay in
+// The server copies a pod's serviceAccountName to the deprecated serviceAccount, and back
+// again if only that is left. A name that is merely dropped would stay in
 // force, with all of that account's rights.
 const (
-	accountName = "serviceAccountName"
-	accountTwin = "serviceAccount"
+	accountName       = "serviceAccountName"
+	deprecatedAccount = "serviceAccount"
 )
 
 // podSpecPath is nil for a kind that has no pod template which can change.
@@ -38,16 +38,16 @@ func (t *task) podSpec(content map[string]any) map[string]any {
 	return asMap(spec)
 }
 
-// dropAccountTwin removes the twin from a merged object that has lost the name.
-func (t *task) dropAccountTwin(merged map[string]any) {
-	if spec := t.podSpec(merged); spec[accountName] == nil && t.podSpec(t.manifest.Object)[accountTwin] == nil {
-		delete(spec, accountTwin)
+// dropDeprecatedAccount removes serviceAccount from a merged object that has lost the name.
+func (t *task) dropDeprecatedAccount(merged map[string]any) {
+	if spec := t.podSpec(merged); spec[accountName] == nil && t.podSpec(t.manifest.Object)[deprecatedAccount] == nil {
+		delete(spec, deprecatedAccount)
 	}
 }
 
-// blankAccountTwin returns the body of an apply, made to empty the twin if it gives up the name.
-func (t *task) blankAccountTwin(body, live *object, isMine func(ownership.Entry) bool) *object {
-	if spec := t.podSpec(body.Object); spec == nil || spec[accountName] != nil || spec[accountTwin] != nil {
+// blankDeprecatedAccount returns the body of an apply, made to empty serviceAccount if it gives up the name.
+func (t *task) blankDeprecatedAccount(body, live *object, isMine func(ownership.Entry) bool) *object {
+	if spec := t.podSpec(body.Object); spec == nil || spec[accountName] != nil || spec[deprecatedAccount] != nil {
 		return body
 	}
 	owners := ownership.Owners(live.GetManagedFields(), append(t.podSpecPath(), accountName)...)
@@ -55,6 +55,6 @@ func (t *task) blankAccountTwin(body, live *object, isMine func(ownership.Entry)
 		return body
 	}
 	body = body.DeepCopy()
-	t.podSpec(body.Object)[accountTwin] = ""
+	t.podSpec(body.Object)[deprecatedAccount] = ""
 	return body
 }

@@ -90,7 +90,7 @@ func (t *task) converge(ctx context.Context) error {
 			return errChanged // The write will vanish with the object.
 		}
 		t.result.Outcome, t.result.Live = t.outcome(after), after
-		t.warnOfSurprises(after)
+		t.warnOfDroppedFields(after)
 		return nil
 	})
 	if old := t.predecessor; err != nil && old != nil && !t.options.DryRun {
@@ -200,8 +200,8 @@ func (t *task) onlyOthersWrote(after *object) bool {
 	return reflect.DeepEqual(ownership.Without(contentOf(t.before), theirs, mine), ownership.Without(contentOf(after), theirs, mine))
 }
 
-// warnOfSurprises covers two things that dropping a field does, or fails to do.
-func (t *task) warnOfSurprises(after *object) {
+// warnOfDroppedFields covers two things that dropping a field does, or fails to do.
+func (t *task) warnOfDroppedFields(after *object) {
 	if t.result.Outcome != Configured && t.result.Outcome != Recreated || t.before == nil {
 		return
 	}

@@ -20,7 +20,7 @@ func (m merger) replacedList(n *node, at *path, desired []any) ([]any, error) {
 }
 
 // mergedList pairs items by identity. Only the manifest is held to unique
-// identities: the server stores duplicates, and applying must be able to mend them.
+// identities: the server stores duplicates, and applying must be able to repair them.
 func (m merger) mergedList(n *node, at *path, recorded, desired, live []any) ([]any, error) {
 	recordedItems, liveItems := n.index(recorded), n.index(live)
 	wanted := make(map[string]bool, len(desired))

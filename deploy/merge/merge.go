@@ -55,7 +55,7 @@ func ThreeWay(schema *Schema, recorded, desired, live map[string]any, options Op
 type merger struct {
 	Options
 	// strict refuses a live value of the wrong shape. A custom resource may
-	// hold one from before its CRD changed, and applying must be able to mend it.
+	// hold one from before its CRD changed, and applying must be able to repair it.
 	strict bool
 }
 

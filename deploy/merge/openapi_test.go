@@ -26,7 +26,7 @@ const widgetProperties = `{
   template: {type: object, x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
 }`
 
-func widgetDefinition() object {
+func widgetCRD() object {
 	return parse(`spec: {group: example.com, names: {kind: Widget}, versions: [
     {name: v0, schema: {openAPIV3Schema: {type: object}}},
     {name: v1, schema: {openAPIV3Schema: {type: object, properties: ` + widgetProperties + `}}}]}`)
@@ -40,7 +40,7 @@ func publishing(properties string) openapi.Client {
 
 var _ = Describe("the schema of a custom resource", func() {
 	DescribeTable("from its CRD or from the server", func(ctx SpecContext, recorded, desired, live, result string) {
-		fromCRD, err := merge.CRDSchema(widgetDefinition(), "v1")
+		fromCRD, err := merge.CRDSchema(widgetCRD(), "v1")
 		Expect(err).NotTo(HaveOccurred())
 		fromServer, err := merge.OpenAPISchema(ctx, publishing(widgetProperties), widgetKind)
 		Expect(err).NotTo(HaveOccurred())
@@ -53,7 +53,7 @@ var _ = Describe("the schema of a custom resource", func() {
 		Entry("merges a set", "tags: [a]", "tags: [b]", "tags: [a, c]", "tags: [b, c]"),
 		Entry("merges a set of atomic objects", "", "pairs: [{a: 1}]", "pairs: [{a: 2}, {a: 1}]", "pairs: [{a: 1}, {a: 2}]"),
 		Entry("replaces any other list", "", "steps: [a]", "steps: [b]", "steps: [a]"),
-		Entry("mends a value stored under an earlier schema", "tags: a", "tags: [a]", "tags: a", "tags: [a]"),
+		Entry("repairs a value stored under an earlier schema", "tags: a", "tags: [a]", "tags: a", "tags: [a]"),
 		Entry("replaces an atomic map", "", "selector: {a: b}", "selector: {c: d}", "selector: {a: b}"),
 		Entry("keeps other writers' entries in a withdrawn map", "settings: {a: 1}", "", "settings: {a: 1, b: 2}", "settings: {b: 2}"),
 		Entry("knows embedded metadata", "", "template: {metadata: {finalizers: [a]}}", "template: {metadata: {finalizers: [b]}}", "template: {metadata: {finalizers: [a, b]}}"),
@@ -83,7 +83,7 @@ var _ = Describe("the schema of a custom resource", func() {
 		for _, kind := range []schema.GroupVersionKind{widgetKind.GroupVersion().WithKind("Gadget"), widgetKind.GroupKind().WithVersion("v2")} {
 			Expect(merge.OpenAPISchema(ctx, publishing("{}"), kind)).Error().To(MatchError(merge.ErrNoSchema))
 		}
-		Expect(merge.CRDSchema(widgetDefinition(), "v2")).Error().To(MatchError(merge.ErrNoSchema))
+		Expect(merge.CRDSchema(widgetCRD(), "v2")).Error().To(MatchError(merge.ErrNoSchema))
 		Expect(merge.CRDSchema(pod(""), "v1")).Error().To(MatchError(ContainSubstring("not a CustomResourceDefinition")))
 		outage := errors.New("outage")
 		Expect(merge.OpenAPISchema(ctx, openapitest.FakeClient{ForcedErr: outage}, widgetKind)).Error().To(MatchError(outage))

@@ -110,7 +110,7 @@ var _ = Describe("Check", func() {
 	)
 
 	const refusedGrowth = "phase: Bound, capacity: {storage: 1Gi}, allocatedResourceStatuses: {storage: ControllerResizeInfeasible}, "
-	DescribeTable("a claim", judges(claim),
+	DescribeTable("a reported outcome", judges(claim),
 		Entry("waits until Bound", "", "phase: Pending", pending, "Pending"),
 		Entry("is ready when Bound", "", "phase: Bound, capacity: {storage: 2048Mi}", ready, "Bound"),
 		Entry("waits until it has grown", "", "phase: Bound, capacity: {storage: 1Gi}", pending, "1Gi of the 2Gi"),
@@ -165,7 +165,7 @@ var _ = Describe("Check", func() {
 		Entry("fails when terminating", "", "phase: Terminating", failed, "terminating"),
 	)
 
-	DescribeTable("a CRD", judges(definition),
+	DescribeTable("a CRD", judges(customResourceDefinition),
 		Entry("waits until Established", "", "conditions: ["+holds("NamesAccepted", "True")+"]", pending, "not Established"),
 		Entry("is ready when Established", "", "conditions: ["+holds("Established", "True")+"]", ready, "Established"),
 		Entry("fails when its names are refused", "", "conditions: ["+holds("Established", "True")+", "+holds("NamesAccepted", "False")+"]", failed, "Because"),

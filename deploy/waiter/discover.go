@@ -46,7 +46,7 @@ func (p *poll) locate(ctx context.Context, kind schema.GroupKind) (mapper.Resour
 }
 
 // unserved judges an object whose kind the server does not serve. That is as
-// likely a slip in the Ref as a CRD that has gone, so absence takes evidence.
+// likely a typo in the Ref as a CRD that has gone, so absence takes evidence.
 func (p *poll) unserved(ref Ref) Status {
 	reason := "the server does not serve " + ref.groupKind().String()
 	switch {

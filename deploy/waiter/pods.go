@@ -40,7 +40,7 @@ func podCondition(pod *corev1.Pod, name corev1.PodConditionType) corev1.PodCondi
 	return corev1.PodCondition{}
 }
 
-// podReason picks the most telling cause. It leaves out termination messages,
+// podReason picks the most informative cause. It leaves out termination messages,
 // which are the container's own output and may hold anything.
 func podReason(pod *corev1.Pod) string {
 	if pod.Status.Reason != "" {

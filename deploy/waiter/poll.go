@@ -173,7 +173,7 @@ func (p *poll) judge(ref Ref, where mapper.Resource, object *unstructured.Unstru
 // consultDependents judges the object again, with its ReplicaSets and pods.
 func (p *poll) consultDependents(ctx context.Context, t *target) error {
 	dependents, err := p.reader.dependents(ctx, t.object)
-	// A caller who may not list them still deserves the object's own word.
+	// A caller who may not list them still gets the object's own status.
 	if err != nil && t.alone.provisional && len(dependents) == 0 && !apierrors.IsForbidden(err) {
 		return err
 	}

@@ -68,7 +68,7 @@ var _ = Describe("a wait", func() {
 	})
 
 	It("names every blocker once, on one line, with its reason", func(ctx SpecContext) {
-		refs := s.put(deployment("replicas: 3", observed), definition("", ""), pod("", `reason: "Odd\n\e[2Jtext"`), service("", ""))
+		refs := s.put(deployment("replicas: 3", observed), customResourceDefinition("", ""), pod("", `reason: "Odd\n\e[2Jtext"`), service("", ""))
 		Expect(wait(ctx, append(refs, refs[1])).Explanation()).To(Equal(`timed out after 1m0s
   Deployment/shop/web: 0/3 updated, 0/3 available
   CustomResourceDefinition/web: is not Established yet

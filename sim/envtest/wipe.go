@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	definitionKeys = "apiextensions.k8s.io/customresourcedefinitions/"
+	crdKeys        = "apiextensions.k8s.io/customresourcedefinitions/"
 	apiServiceKeys = "apiregistration.k8s.io/apiservices/"
 	// automanaged is the label on an APIService that the server made for a CRD.
 	automanaged = `"kube-aggregator.kubernetes.io/automanaged":"true"`
@@ -107,10 +107,10 @@ func (s *server) wipe(ctx context.Context) error {
 // is about to go. One that it made later would appear in the next cluster.
 func (s *server) awaitRegistered(ctx context.Context, stored map[string]string, keys []string) error {
 	for _, key := range keys {
-		if !strings.HasPrefix(key, definitionKeys) {
+		if !strings.HasPrefix(key, crdKeys) {
 			continue
 		}
-		var definition struct {
+		var crd struct {
 			Spec struct {
 				Group    string
 				Versions []struct {
@@ -119,14 +119,14 @@ func (s *server) awaitRegistered(ctx context.Context, stored map[string]string, 
 				}
 			}
 		}
-		if err := json.Unmarshal([]byte(stored[key]), &definition); err != nil {
+		if err := json.Unmarshal([]byte(stored[key]), &crd); err != nil {
 			return fmt.Errorf("read %s: %w", key, err)
 		}
-		for _, version := range definition.Spec.Versions {
+		for _, version := range crd.Spec.Versions {
 			if !version.Served {
 				continue
 			}
-			if err := s.awaitKey(ctx, apiServiceKeys+version.Name+"."+definition.Spec.Group, true); err != nil {
+			if err := s.awaitKey(ctx, apiServiceKeys+version.Name+"."+crd.Spec.Group, true); err != nil {
 				return err
 			}
 		}
@@ -160,7 +160,7 @@ func (s *server) awaitKey(ctx context.Context, key string, present bool) error {
 }
 
 func (s *server) restore(ctx context.Context, stored map[string]string, keys []string) error {
-	var definitions, others []clientv3.Op
+	var crdDeletes, others []clientv3.Op
 	for _, key := range keys {
 		value, pristine := s.pristine.stored[key]
 		switch {
@@ -168,14 +168,14 @@ func (s *server) restore(ctx context.Context, stored map[string]string, keys []s
 			others = append(others, clientv3.OpPut(registry+key, value))
 		case isAutomanaged(key, stored[key]):
 			// The server removes this once its CRD has gone. Were we first, it would make it again.
-		case hasAnyPrefix(key, []string{definitionKeys, apiServiceKeys}):
-			// Last, so that no object outlives its definition.
-			definitions = append(definitions, clientv3.OpDelete(registry+key))
+		case hasAnyPrefix(key, []string{crdKeys, apiServiceKeys}):
+			// Last, so that no object outlives its CRD.
+			crdDeletes = append(crdDeletes, clientv3.OpDelete(registry+key))
 		default:
 			others = append(others, clientv3.OpDelete(registry+key))
 		}
 	}
-	for batch := range slices.Chunk(append(others, definitions...), etcdBatch) {
+	for batch := range slices.Chunk(append(others, crdDeletes...), etcdBatch) {
 		if _, err := s.etcd.Txn(ctx).Then(batch...).Commit(); err != nil {
 			return fmt.Errorf("restore etcd: %w", err)
 		}

@@ -97,7 +97,7 @@ func Random(ctx context.Context, generation Generation, options Options) (report
 		}
 		draft.Name, draft.Tags = fmt.Sprintf("seed-%d-%04d", generation.Seed, index+1), []string{"explored"}
 		draft.Steps = options.leftOpen(draft.Steps)
-		return options.try(ctx, plot{Scenario: draft, lawful: !options.hasManager(), compared: options.hasManager()})
+		return options.try(ctx, testCase{Scenario: draft, checkLaws: !options.hasManager(), compared: options.hasManager()})
 	})
 }
 

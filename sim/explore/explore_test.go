@@ -172,7 +172,7 @@ var _ = DescribeTable("manifests that cannot be explored are refused, with their
 
 var _ = Describe("the systematic mode", func() {
 	release := func() []replay.Case {
-		return []replay.Case{story(scenario.ClientSide,
+		return []replay.Case{caseOf(scenario.ClientSide,
 			"apply: {files: [$settings.yaml]}",
 			"apply: {files: [$settings.yaml], overlay: {ConfigMap/settings: {data: {colour: red}}}}\n  expect: {outcomes: {ConfigMap/settings: configured}}")}
 	}
@@ -180,7 +180,7 @@ var _ = Describe("the systematic mode", func() {
 	It("injects each fault at each request", func(ctx SpecContext) {
 		report, err := Systematic(ctx, release(), inMemory(subject.Builtin()))
 		expectAllPassed(report, err)
-		// Each step reads once, where six faults can strike, and writes once, where a 409 can too. Only what exists can be raced.
+		// Each step reads once, where six faults can be injected, and writes once, where a 409 can too. Only what exists can be raced.
 		Expect(report.Results).To(HaveLen(1 + 2*(6+7) + 1))
 		Expect(report.Tally.Disturbed).To(Equal(len(report.Results) - 1))
 		Expect(report.Results).To(ContainElement(HaveField("Scenario", "story-client-side-step-2-request-2-raced")))

@@ -22,13 +22,13 @@ import (
 func tried(ctx context.Context, who subject.Subject, steps []string) trial {
 	GinkgoHelper()
 	options := inMemory(who)
-	draft := *story(scenario.ServerSide, append(slices.Clone(steps), "apply: {files: [$flags.yaml]}\n  expect: {mayFail: true}")...).Scenario
+	draft := *caseOf(scenario.ServerSide, append(slices.Clone(steps), "apply: {files: [$flags.yaml]}\n  expect: {mayFail: true}")...).Scenario
 	draft.Steps = draft.Steps[:len(steps)]
 	for i := range draft.Steps {
 		draft.Steps[i] = inPlace(draft.Steps[i])
 	}
 	draft.Steps = options.leftOpen(draft.Steps)
-	outcome, err := options.try(ctx, plot{Scenario: draft, lawful: true})
+	outcome, err := options.try(ctx, testCase{Scenario: draft, checkLaws: true})
 	Expect(err).NotTo(HaveOccurred())
 	return outcome
 }

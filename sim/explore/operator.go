@@ -23,16 +23,16 @@ import (
 // should be, so it is held to itself: after any fault it must end where it does with none.
 func (o Options) hasManager() bool { return o.Subject.Has(scenario.FeatureManager) }
 
-// playCompared replays a plot with no fault, and then with its faults and the expectation of the same end.
-func (o Options) playCompared(ctx context.Context, p plot) (playing, error) {
+// playCompared replays a testCase with no fault, and then with its faults and the expectation of the same end.
+func (o Options) playCompared(ctx context.Context, p testCase) (caseRun, error) {
 	p.compared = false
-	calm := p
-	calm.Steps = withoutFaults(o.leftOpen(p.Steps))
-	first, end, err := o.endOf(ctx, calm)
+	faultFree := p
+	faultFree.Steps = withoutFaults(o.leftOpen(p.Steps))
+	first, end, err := o.endOf(ctx, faultFree)
 	if err != nil || first.failure != nil || !slices.ContainsFunc(p.Steps, func(step scenario.Step) bool { return step.Fault != nil }) {
 		return first.comparedAgain(), err
 	}
-	expecting := func(end endstate.State) (playing, error) {
+	expecting := func(end endstate.State) (caseRun, error) {
 		p.Steps = o.leftOpen(p.Steps)
 		last := &p.Steps[len(p.Steps)-1]
 		last.Expect = end.Expect(last.Expect)
@@ -42,10 +42,10 @@ func (o Options) playCompared(ctx context.Context, p plot) (playing, error) {
 	if err != nil || played.failure == nil {
 		return played.comparedAgain(), err
 	}
-	// What differs between two calm runs is chosen at random, and what held need not be in the finding.
-	_, again, err := o.endOf(ctx, calm)
+	// What differs between two fault-free runs is chosen at random, and what held need not be in the finding.
+	_, again, err := o.endOf(ctx, faultFree)
 	if err != nil {
-		return playing{}, err
+		return caseRun{}, err
 	}
 	if played, err = expecting(end.Common(again)); err == nil && played.failure != nil {
 		mismatches := played.results[len(played.results)-1].Steps[played.failure.step].Mismatches
@@ -54,18 +54,18 @@ func (o Options) playCompared(ctx context.Context, p plot) (playing, error) {
 	return played.comparedAgain(), err
 }
 
-func (p playing) comparedAgain() playing {
+func (p caseRun) comparedAgain() caseRun {
 	p.compared = true
 	return p
 }
 
 // withoutFaults makes a step of each edit that a fault would put in the middle of the next one.
-func withoutFaults(steps []scenario.Step) (calm []scenario.Step) {
+func withoutFaults(steps []scenario.Step) (faultFree []scenario.Step) {
 	var later []scenario.Step
 	for _, step := range steps {
 		if step.Fault == nil {
-			if calm = append(calm, step); step.WakesOperator() {
-				calm, later = append(calm, later...), nil
+			if faultFree = append(faultFree, step); step.WakesOperator() {
+				faultFree, later = append(faultFree, later...), nil
 			}
 			continue
 		}
@@ -73,10 +73,10 @@ func withoutFaults(steps []scenario.Step) (calm []scenario.Step) {
 			later = append(later, scenario.Step{Edit: &edit, Expect: &scenario.Expect{MayFail: true}})
 		}
 	}
-	return calm
+	return faultFree
 }
 
-func (o Options) endOf(ctx context.Context, p plot) (played playing, end endstate.State, err error) {
+func (o Options) endOf(ctx context.Context, p testCase) (played caseRun, end endstate.State, err error) {
 	var readErr error
 	kinds := []schema.GroupKind{o.Subject.Reconciles}
 	p.inspect = func(ctx context.Context, seen replay.Inspection) {
@@ -162,7 +162,7 @@ func (o Options) tryOnOperator(ctx context.Context, from survey, what injection)
 		}
 	}
 	steps = slices.Insert(steps, len(steps)-1, scenario.Step{Fault: &what.fault})
-	tried, err := o.try(ctx, plot{compared: true, Scenario: scenario.Scenario{
+	tried, err := o.try(ctx, testCase{compared: true, Scenario: scenario.Scenario{
 		Version: scenario.Version, Name: from.Scenario.Name + "-" + what.label, Tags: []string{"explored"},
 		Strategies: []scenario.Strategy{scenario.Reconcile}, Needs: from.Scenario.Needs, Waive: from.Scenario.Waive, Steps: steps,
 	}})
@@ -175,7 +175,7 @@ func (o Options) tryOnOperator(ctx context.Context, from survey, what injection)
 // childrenOf finds what the operator makes of the generator's manifests, for generated scenarios to name.
 func (o Options) childrenOf(ctx context.Context, first scenario.Scenario) (children []scenario.Ref, err error) {
 	first.Name, first.Steps = "first-apply", o.leftOpen(first.Steps)
-	played, err := o.play(ctx, plot{Scenario: first, inspect: func(_ context.Context, seen replay.Inspection) {
+	played, err := o.play(ctx, testCase{Scenario: first, inspect: func(_ context.Context, seen replay.Inspection) {
 		children = append(children, made(seen)...)
 	}})
 	if err == nil && played.results[0].Status == reports.Errored {

@@ -27,8 +27,8 @@ func inMemory(who subject.Subject) Options {
 	return Options{Subject: who, Backends: []backend.Backend{server}, Parallel: 2}
 }
 
-// story parses steps, which may name the catalogue's manifests as $name.
-func story(strategy scenario.Strategy, steps ...string) replay.Case {
+// caseOf parses steps, which may name the catalogue's manifests as $name.
+func caseOf(strategy scenario.Strategy, steps ...string) replay.Case {
 	GinkgoHelper()
 	text := "version: 1\nname: story\nstrategies: [" + string(strategy) + "]\nsteps:\n- " + strings.Join(steps, "\n- ") + "\n"
 	parsed, err := scenario.Parse("story.scenario.yaml", []byte(strings.ReplaceAll(text, "$", "../../scenarios/manifests/")))

@@ -50,8 +50,8 @@ type survey struct {
 	replay.Case
 	results    []reports.Result
 	injections []injection
-	// lawful is false for a scenario that itself asks for what a law forbids.
-	lawful bool
+	// checkLaws is false for a scenario that itself asks for what a law forbids.
+	checkLaws bool
 }
 
 // An injection is one fault at one request of one step.
@@ -62,10 +62,10 @@ type injection struct {
 }
 
 func (o Options) survey(ctx context.Context, c replay.Case) survey {
-	found, options := survey{Case: c, lawful: len(c.Scenario.Waive) == 0}, o.replayOptions()
+	found, options := survey{Case: c, checkLaws: len(c.Scenario.Waive) == 0}, o.replayOptions()
 	options.Laws, options.Inspect = true, func(_ context.Context, step replay.Inspection) {
 		if step.Result.Backend == o.Backends[len(o.Backends)-1].Name() {
-			found.lawful = found.lawful && step.Breach == nil
+			found.checkLaws = found.checkLaws && step.Breach == nil
 			inject := injectionsFor
 			if o.hasManager() {
 				inject = o.operatorInjections
@@ -170,8 +170,8 @@ func (o Options) tryInjection(ctx context.Context, from survey, what injection) 
 			disturbed = append(disturbed, afterDisturbance(step, i == 0))
 		}
 	}
-	disturbed = seenThrough(disturbed)
-	tried, err := o.try(ctx, plot{lawful: from.lawful, authored: true, Scenario: scenario.Scenario{
+	disturbed = withFinalAdvance(disturbed)
+	tried, err := o.try(ctx, testCase{checkLaws: from.checkLaws, authored: true, Scenario: scenario.Scenario{
 		Version: scenario.Version, Name: fmt.Sprintf("%s-%s-%s", source.Name, from.Strategy, what.label), Tags: []string{"explored"},
 		Strategies: []scenario.Strategy{from.Strategy}, Needs: source.Needs, Waive: source.Waive, Steps: disturbed,
 	}})

@@ -16,7 +16,7 @@ type Tally struct {
 	Waits, Merges                  int
 	// Settings are the steps that arm a fault, move the clock, or say how pods and statuses behave.
 	Settings int
-	// Disturbed counts again the steps in which a fault struck.
+	// Disturbed counts again the steps in which a fault was injected.
 	Disturbed int
 }
 

@@ -17,11 +17,11 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-// A plot is a scenario that is still a draft. It has one strategy, and its manifests in place.
-type plot struct {
+// A testCase is a scenario that is still a draft. It has one strategy, and its manifests in place.
+type testCase struct {
 	scenario.Scenario
-	// lawful has the laws judge the steps, beside the invariants.
-	lawful bool
+	// checkLaws has the laws judge the steps, beside the invariants.
+	checkLaws bool
 	// authored says that someone wrote the expectations, which then hold only for these very steps.
 	authored bool
 	// compared has an operator's run held to the end of the same run with no fault.
@@ -30,7 +30,7 @@ type plot struct {
 	inspect func(context.Context, replay.Inspection)
 }
 
-// A trial is all that came of one plot.
+// A trial is all that came of one testCase.
 type trial struct {
 	results []reports.Result
 	// asGenerated is the authority's result before any shrinking.
@@ -38,9 +38,9 @@ type trial struct {
 	finding     *Finding
 }
 
-// A playing is one replay of a plot.
-type playing struct {
-	plot
+// A caseRun is one replay of a testCase.
+type caseRun struct {
+	testCase
 	results []reports.Result
 	// failure is nil if all held.
 	failure *failure
@@ -76,7 +76,7 @@ func (o Options) leftOpen(steps []scenario.Step) (open []scenario.Step) {
 	return open
 }
 
-func (o Options) try(ctx context.Context, p plot) (trial, error) {
+func (o Options) try(ctx context.Context, p testCase) (trial, error) {
 	first, err := o.play(ctx, p)
 	if err != nil {
 		return trial{}, fmt.Errorf("%s: %w", p.Name, err)
@@ -105,19 +105,19 @@ func (o Options) replayOptions() replay.Options {
 	return replay.Options{Subject: o.Subject, Backends: o.Backends, StepTimeout: o.StepTimeout}
 }
 
-// play replays a plot. An error means that it is no scenario or that there is no cluster.
-func (o Options) play(ctx context.Context, p plot) (playing, error) {
+// play replays a testCase. An error means that it is no scenario or that there is no cluster.
+func (o Options) play(ctx context.Context, p testCase) (caseRun, error) {
 	if p.compared {
 		return o.playCompared(ctx, p)
 	}
-	p.Steps = seenThrough(p.Steps)
-	story, err := scenario.New(p.Scenario)
+	p.Steps = withFinalAdvance(p.Steps)
+	scn, err := scenario.New(p.Scenario)
 	if err != nil {
-		return playing{}, err
+		return caseRun{}, err
 	}
 	var broken *failure
 	options := o.replayOptions()
-	if options.Laws = p.lawful; p.lawful || p.inspect != nil {
+	if options.Laws = p.checkLaws; p.checkLaws || p.inspect != nil {
 		options.Inspect = func(ctx context.Context, seen replay.Inspection) {
 			if seen.Result.Backend != o.Backends[len(o.Backends)-1].Name() {
 				return
@@ -130,28 +130,28 @@ func (o Options) play(ctx context.Context, p plot) (playing, error) {
 			}
 		}
 	}
-	played := playing{plot: p, results: replay.Run(ctx, replay.Cases(story)[0], options)}
+	played := caseRun{testCase: p, results: replay.Run(ctx, replay.Cases(scn)[0], options)}
 	for _, result := range played.results {
 		// No scenario is the cause of this, and the next would fare no better.
 		if result.Status == reports.Errored && strings.HasPrefix(result.Reason, "starting a cluster") {
-			return playing{}, errors.New(result.Reason)
+			return caseRun{}, errors.New(result.Reason)
 		}
 	}
 	played.failure = firstFailure(played.results)
 	if broken != nil && (played.failure == nil || broken.step < played.failure.step) {
 		played.failure = broken
 	}
-	if played.failure != nil && played.failure.check == refusedAside {
-		if aside := lastAside(story, played.results, played.failure.step); aside >= 0 {
-			p.Steps = slices.Concat(p.Steps[:aside], p.Steps[aside+1:])
+	if played.failure != nil && played.failure.check == refusedMidStepEdit {
+		if at := lastMidStepEdit(scn, played.results, played.failure.step); at >= 0 {
+			p.Steps = slices.Concat(p.Steps[:at], p.Steps[at+1:])
 			return o.play(ctx, p)
 		}
 	}
 	return played, nil
 }
 
-// seenThrough lets the clock run on at the end, so that no delayed edit is left undone, which would fail the scenario.
-func seenThrough(steps []scenario.Step) []scenario.Step {
+// withFinalAdvance lets the clock run on at the end, so that no delayed edit is left undone, which would fail the scenario.
+func withFinalAdvance(steps []scenario.Step) []scenario.Step {
 	var due scenario.Duration
 	for _, step := range steps {
 		for _, edit := range step.Edits() {
@@ -167,17 +167,17 @@ func seenThrough(steps []scenario.Step) []scenario.Step {
 	return append(slices.Clip(steps), scenario.Step{Advance: &due})
 }
 
-// refusedAside is replay's check that an edit in the middle of another step succeeds.
+// refusedMidStepEdit is replay's check that an edit in the middle of another step succeeds.
 // The generator cannot know that it will, and the subject is not to blame if it does not.
-const refusedAside = judge.CheckEdit
+const refusedMidStepEdit = judge.CheckEdit
 
-// lastAside finds the step that arranged the refused edit.
-func lastAside(story *scenario.Scenario, results []reports.Result, failed int) int {
-	for i, step := range slices.Backward(story.Steps[:failed+1]) {
+// lastMidStepEdit finds the step that arranged the refused edit.
+func lastMidStepEdit(scn *scenario.Scenario, results []reports.Result, failed int) int {
+	for i, step := range slices.Backward(scn.Steps[:failed+1]) {
 		for _, edit := range step.Edits() {
 			refused := func(result reports.Result) bool {
 				return slices.ContainsFunc(result.Steps[failed].Mismatches, func(m reports.Mismatch) bool {
-					return m.Check == refusedAside && strings.HasSuffix(m.Object, "/"+edit.Target().Name)
+					return m.Check == refusedMidStepEdit && strings.HasSuffix(m.Object, "/"+edit.Target().Name)
 				})
 			}
 			if (step.Fault != nil || edit.After != 0) && slices.ContainsFunc(results, refused) {
@@ -196,17 +196,17 @@ func firstFailure(results []reports.Result) (first *failure) {
 		case result.Steps[i].Status == reports.Errored:
 			first = &failure{step: i, check: "harness", signature: "harness " + result.Steps[i].Verb}
 		default:
-			telling := mostTelling(result.Steps[i].Mismatches)
-			kind, _, _ := strings.Cut(telling.Object, "/")
-			first = &failure{step: i, check: telling.Check, signature: fmt.Sprint(telling.Check, " ", kind, " ", lastField(telling.Path))}
+			primary := primaryMismatch(result.Steps[i].Mismatches)
+			kind, _, _ := strings.Cut(primary.Object, "/")
+			first = &failure{step: i, check: primary.Check, signature: fmt.Sprint(primary.Check, " ", kind, " ", lastField(primary.Path))}
 		}
 	}
 	return first
 }
 
-// mostTelling prefers a refused edit, which voids the step, and then an invariant, which tends to be the cause of the rest.
-func mostTelling(mismatches []reports.Mismatch) reports.Mismatch {
-	for _, checks := range [][]string{{refusedAside}, scenario.Invariant("").Choices()} {
+// primaryMismatch prefers a refused edit, which voids the step, and then an invariant, which tends to be the cause of the rest.
+func primaryMismatch(mismatches []reports.Mismatch) reports.Mismatch {
+	for _, checks := range [][]string{{refusedMidStepEdit}, scenario.Invariant("").Choices()} {
 		if i := slices.IndexFunc(mismatches, func(m reports.Mismatch) bool { return slices.Contains(checks, m.Check) }); i >= 0 {
 			return mismatches[i]
 		}
@@ -220,11 +220,11 @@ func lastField(path string) string {
 	return path[strings.LastIndex(path, ".")+1:]
 }
 
-// shrunk returns the smallest playing that it finds to fail in the same way.
-func (o Options) shrunk(ctx context.Context, best playing) playing {
+// shrunk returns the smallest caseRun that it finds to fail in the same way.
+func (o Options) shrunk(ctx context.Context, best caseRun) caseRun {
 	signature := best.failure.signature
 	fails := func(steps []scenario.Step, authored bool) bool {
-		candidate := best.plot
+		candidate := best.testCase
 		if candidate.Steps, candidate.authored = steps, authored; !authored {
 			candidate.Steps = o.leftOpen(steps)
 		}
@@ -253,11 +253,11 @@ func (o Options) shrunk(ctx context.Context, best playing) playing {
 }
 
 // publish writes a failure out, and replays the very text, so that the results are those that "applysim run" gives.
-func (o Options) publish(ctx context.Context, failed playing, stepsBefore int) ([]reports.Result, *Finding, error) {
+func (o Options) publish(ctx context.Context, failed caseRun, stepsBefore int) ([]reports.Result, *Finding, error) {
 	draft := failed.Scenario
 	draft.About = fmt.Sprintf("Found by exploring: %s fails the check %q.", o.Subject.Name, failed.failure.check)
 	if breach := failed.failure.breach; breach != nil {
-		draft.Steps = seenThrough(slices.Clone(draft.Steps[:failed.failure.step+1]))
+		draft.Steps = withFinalAdvance(slices.Clone(draft.Steps[:failed.failure.step+1]))
 		draft.Steps[failed.failure.step].Expect = &breach.Expect
 		draft.About, draft.Needs = breach.Says, slices.Compact(slices.Sorted(slices.Values(slices.Concat(draft.Needs, breach.Needs))))
 	}
@@ -269,23 +269,23 @@ func (o Options) publish(ctx context.Context, failed playing, stepsBefore int) (
 		File: filepath.Join(o.Folder, fileName(draft.Name)), Text: text, Check: failed.failure.check,
 		Steps: len(draft.Steps), StepsBefore: stepsBefore,
 	}
-	story, err := scenario.Parse(finding.File, text)
+	scn, err := scenario.Parse(finding.File, text)
 	if err != nil {
 		return nil, nil, fmt.Errorf("writing down the failure of %s: %w", draft.Name, err)
 	}
-	results := replay.Run(ctx, replay.Cases(story)[0], o.replayOptions())
+	results := replay.Run(ctx, replay.Cases(scn)[0], o.replayOptions())
 	if firstFailure(results) != nil {
 		return results, finding, nil
 	}
 	// Something went wrong once, so this is no pass.
-	const unsteady = "the failure did not happen again when its file was replayed"
+	const flaky = "the failure did not happen again when its file was replayed"
 	results = failed.results
 	for i := range results {
-		results[i].About, results[i].File = draft.About+" But "+unsteady+".", finding.File
+		results[i].About, results[i].File = draft.About+" But "+flaky+".", finding.File
 		if failed.failure.breach != nil {
 			step := &results[i].Steps[failed.failure.step]
 			results[i].Status, step.Status = reports.Failed, reports.Failed
-			step.Mismatches = append(step.Mismatches, reports.Mismatch{Check: failed.failure.check, Expected: draft.About, Actual: "broken once; " + unsteady})
+			step.Mismatches = append(step.Mismatches, reports.Mismatch{Check: failed.failure.check, Expected: draft.About, Actual: "broken once; " + flaky})
 		}
 	}
 	return results, finding, nil

@@ -34,8 +34,8 @@ func Applies(result reports.Result) bool {
 
 // Example is a scenario file with one object, cut down to one field that the subject got wrong and what the server
 // requires beside it. The built-in subject passes it and this one fails it. It is empty if no such scenario was found.
-func Example(ctx context.Context, story *scenario.Scenario, failed reports.Result, options replay.Options) string {
-	whole, found := draftOf(story, failed)
+func Example(ctx context.Context, scn *scenario.Scenario, failed reports.Result, options replay.Options) string {
+	whole, found := draftOf(scn, failed)
 	if !found {
 		return ""
 	}
@@ -71,15 +71,15 @@ type draft struct {
 }
 
 // draftOf is about the first mismatch in a field. A Secret's values are not to be shown, so it passes over those.
-func draftOf(story *scenario.Scenario, failed reports.Result) (draft, bool) {
+func draftOf(scn *scenario.Scenario, failed reports.Result) (draft, bool) {
 	for i, step := range failed.Steps {
 		for _, mismatch := range step.Mismatches {
-			ref, err := story.Ref(mismatch.Object)
+			ref, err := scn.Ref(mismatch.Object)
 			if err != nil || mismatch.Path == "" || ref.Kind == "Secret" {
 				continue
 			}
 			d := draft{strategy: failed.Strategy, mismatch: mismatch}
-			for _, earlier := range story.Steps[:i+1] {
+			for _, earlier := range scn.Steps[:i+1] {
 				if earlier.Apply != nil {
 					d.take(ref, earlier.Apply.Manifests())
 				}
@@ -134,11 +134,11 @@ func (d draft) String() string {
 }
 
 func (d draft) replay(ctx context.Context, options replay.Options) reports.Result {
-	story, err := scenario.Parse("example.scenario.yaml", []byte(d.String()))
+	scn, err := scenario.Parse("example.scenario.yaml", []byte(d.String()))
 	if err != nil {
 		return reports.Result{Status: reports.Errored}
 	}
-	return replay.Run(ctx, replay.Cases(story)[0], options)[0]
+	return replay.Run(ctx, replay.Cases(scn)[0], options)[0]
 }
 
 // fails says whether the subject gets the same field wrong, in whichever item of a list.

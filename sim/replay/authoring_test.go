@@ -112,7 +112,7 @@ var _ = Describe("a check written in Go", func() {
 	replayWith := func(ctx context.Context, check replay.Check) reports.Result {
 		options := optionsFor(subject.Builtin())
 		options.Checks = map[string]replay.Check{"own": check}
-		return replay.Run(ctx, story(expecting(applyTheme, "checks: [own]")), options)[0]
+		return replay.Run(ctx, caseOf(expecting(applyTheme, "checks: [own]")), options)[0]
 	}
 
 	It("sees the step and the cluster", func(ctx SpecContext) {

@@ -40,7 +40,7 @@ var _ = Describe("a subject", func() {
 			return nil, ctx.Err()
 		}))
 		options.StepTimeout = time.Millisecond
-		Expect(complaints(replay.Run(ctx, story(applyTheme+"\n  expect: {error: {}}"), options)[0])).To(ConsistOf(ContainSubstring("it hung")))
+		Expect(complaints(replay.Run(ctx, caseOf(applyTheme+"\n  expect: {error: {}}"), options)[0])).To(ConsistOf(ContainSubstring("it hung")))
 	})
 
 	It("that never stops pausing has hung, and has not timed out", func(ctx SpecContext) {
@@ -91,7 +91,7 @@ var _ = Describe("a subject", func() {
 				return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "theme", errors.New("read only"))
 			})
 		}
-		Expect(complaints(replay.Run(ctx, story(applyTheme+"\n  expect: {error: {class: other}, reason: read only}"), options)[0])).To(BeEmpty())
+		Expect(complaints(replay.Run(ctx, caseOf(applyTheme+"\n  expect: {error: {class: other}, reason: read only}"), options)[0])).To(BeEmpty())
 	})
 
 	DescribeTable("may wait with a deadline and any way to pause",
@@ -185,7 +185,7 @@ var _ = Describe("a backend that differs", func() {
 	It("is errored where it differs from the authority in content, owners or errors", func(ctx SpecContext) {
 		options := optionsFor(subject.Builtin())
 		options.Backends = append(options.Backends, skewed{options.Backends[0], "authority", "force=false", "force=true"})
-		results := replay.Run(ctx, story(applyTheme+created, repaint), options)
+		results := replay.Run(ctx, caseOf(applyTheme+created, repaint), options)
 		Expect(complaints(results[1])).To(BeEmpty())
 		Expect(results[0]).To(And(HaveField("Status", reports.Errored), HaveField("Reason", "applysim's memory backend differs from authority")))
 		Expect(mismatchLines(results[0])).To(HaveExactElements(
@@ -199,7 +199,7 @@ var _ = Describe("a backend that differs", func() {
 		func(ctx SpecContext, from, to, want string) {
 			options := optionsFor(subject.Builtin())
 			options.Backends[0] = skewed{options.Backends[0], "envtest", from, to}
-			result := replay.Run(ctx, story(applyTheme+created, repaint), options)[0]
+			result := replay.Run(ctx, caseOf(applyTheme+created, repaint), options)[0]
 			Expect(result.Status).To(Equal(reports.Errored))
 			Expect(mismatchLines(result)).To(ConsistOf(ContainSubstring(want)))
 		},

@@ -84,7 +84,7 @@ var _ = Describe("expectations", func() {
 		))).To(BeEmpty())
 	})
 
-	It("can be about a definition that the server will never serve", func(ctx SpecContext) {
+	It("can be about a CRD that the server will never serve", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), `apply: {objects: [{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
     metadata: {name: widgets.example.com}, spec: {group: example.com, scope: Namespaced, names: {kind: Widget, plural: widgets},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}],
@@ -92,7 +92,7 @@ var _ = Describe("expectations", func() {
   expect: {error: {class: other}}`))).To(BeEmpty())
 	})
 
-	It("do not put a failure down to a fault that the subject rode out", func(ctx SpecContext) {
+	It("do not put a failure down to a fault that the subject retried past", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), "fault: {verb: write, dryRuns: true, status: 500}",
 			"apply: {files: [shop.yaml], overlay: {Deployment/shop: {spec: {template: {spec: {containers: [{name: a, image: a, env: [{name: A}, {name: A}]}]}}}}}}"+
 				"\n  expect: {error: {class: invalid}}"))).To(BeEmpty())
@@ -144,7 +144,7 @@ var _ = Describe("expectations", func() {
 		Expect(result.Steps).To(HaveExactElements(HaveField("Status", reports.Passed), HaveField("Status", reports.Failed), HaveField("Status", reports.NotRun)))
 	})
 
-	It("fail a step whose fault never struck", func(ctx SpecContext) {
+	It("fail a step whose fault was never injected", func(ctx SpecContext) {
 		Expect(complaints(play(ctx, subject.Builtin(), "fault: {verb: delete, status: 500}", applyTheme+created))).
 			To(ConsistOf("5 fault : at least 1 delete request(s) to inject the fault into | 0"))
 	})

@@ -56,10 +56,10 @@ func besides(more func(context.Context, kubernetes.Interface) error) act {
 }
 
 // lookingElsewhere reads something that has nothing to do with the step, and answers so.
-func lookingElsewhere(word error) act {
+func lookingElsewhere(reported error) act {
 	return func(ctx context.Context, cluster kubernetes.Interface, _ func(func(*subject.ApplyRequest)) error) error {
 		_, err := cluster.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
-		return errors.Join(err, word)
+		return errors.Join(err, reported)
 	}
 }
 

@@ -88,7 +88,7 @@ var _ = It("runs a scenario on the user's own cluster", func(ctx SpecContext) {
 	options.Cluster, err = clusterfile.Read(filepath.Join(folder, "cluster.yaml"))
 	Expect(err).NotTo(HaveOccurred())
 	// The namespace's root certificate has used up the quota.
-	Expect(complaints(replay.Run(ctx, story(
+	Expect(complaints(replay.Run(ctx, caseOf(
 		applyFront+expectOf("Service/front", `cel: ["object.spec.clusterIP.startsWith('10.111.')"]`),
 		applyTheme+"\n  expect: {error: {class: other}, reason: exceeded quota}",
 	), options)[0])).To(BeEmpty())

@@ -44,18 +44,18 @@ func Cases(scenarios ...*scenario.Scenario) []Case {
 
 // Command is the command line that replays the case alone, on a backend or on "both".
 func (c Case) Command(backend string) []string {
-	words := []string{"applysim", "run", "--name", c.Scenario.Name}
+	args := []string{"applysim", "run", "--name", c.Scenario.Name}
 	if file := c.Scenario.File(); c.Scenario.OnDisk() {
 		if strings.HasPrefix(file, "-") {
 			file = "./" + file
 		}
-		words = []string{"applysim", "run", file}
+		args = []string{"applysim", "run", file}
 	}
-	words = append(words, "--strategy", string(c.Strategy))
+	args = append(args, "--strategy", string(c.Strategy))
 	if backend != "memory" {
-		words = append(words, "--backend", backend)
+		args = append(args, "--backend", backend)
 	}
-	return words
+	return args
 }
 
 // Options say what to replay against.
@@ -266,13 +266,13 @@ func statusOf(step *reports.Step, err error) (status reports.Status, reason stri
 }
 
 func newResult(c Case, on backend.Backend, who subject.Subject) reports.Result {
-	story := c.Scenario
+	scn := c.Scenario
 	result := reports.Result{
-		Scenario: story.Name, Strategy: string(c.Strategy), Backend: on.Name(), Subject: who.Name,
-		SubjectVersion: who.Version, About: story.About, File: story.File(),
-		Optional: story.Level == scenario.Optional, Tags: story.Tags, Incidents: story.Incidents,
+		Scenario: scn.Name, Strategy: string(c.Strategy), Backend: on.Name(), Subject: who.Name,
+		SubjectVersion: who.Version, About: scn.About, File: scn.File(),
+		Optional: scn.Level == scenario.Optional, Tags: scn.Tags, Incidents: scn.Incidents,
 	}
-	for _, step := range story.Steps {
+	for _, step := range scn.Steps {
 		result.Steps = append(result.Steps, reports.Step{Name: step.Name, Verb: step.Verb(), Line: step.Line(), Status: reports.NotRun})
 	}
 	return result

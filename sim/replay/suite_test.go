@@ -22,8 +22,8 @@ func TestReplay(t *testing.T) {
 	RunSpecs(t, "replay")
 }
 
-// story makes a server-side scenario of the given steps, the first of which is on line 5.
-func story(steps ...string) replay.Case {
+// caseOf makes a server-side scenario of the given steps, the first of which is on line 5.
+func caseOf(steps ...string) replay.Case {
 	GinkgoHelper()
 	text := "version: 1\nname: story\nstrategies: [server-side]\nsteps:\n- " + strings.Join(steps, "\n- ") + "\n"
 	parsed, err := scenario.Parse("testdata/story.scenario.yaml", []byte(text))
@@ -39,7 +39,7 @@ func optionsFor(who subject.Subject) replay.Options {
 
 func play(ctx context.Context, who subject.Subject, steps ...string) reports.Result {
 	GinkgoHelper()
-	return replay.Run(ctx, story(steps...), optionsFor(who))[0]
+	return replay.Run(ctx, caseOf(steps...), optionsFor(who))[0]
 }
 
 // complaints has a line for each mismatch: line, check, object and path, then expected and actual.

@@ -18,7 +18,7 @@ var _ = Describe("a stand-in webhook", func() {
 		denied  = "\n  expect: {error: {class: other}, reason: no themes}"
 		repaint = "webhook: {kinds: [ConfigMap], operations: [CREATE], patch: {data: {colour: red, shade: dark}}}"
 	)
-	// Each of these passes. They make one story, since a real server is slow to come by.
+	// Each of these passes. They make one scenario, since a real server is slow to come by.
 	passing := []string{
 		"webhook: {kinds: [ConfigMap], when: request.name == 'theme', deny: no themes}", applyTheme + denied,
 		"webhook: {kinds: [ConfigMap], when: request.name == 'theme', down: true}", applyTheme + "\n  expect: {error: {class: other}, reason: 'failed calling webhook \"webhook.example.com\"'}",
@@ -43,7 +43,7 @@ var _ = Describe("a stand-in webhook", func() {
 		DeferCleanup(server.Close)
 		options := optionsFor(subject.Builtin())
 		options.Backends = append(options.Backends, server)
-		results := replay.Run(ctx, story(passing...), options)
+		results := replay.Run(ctx, caseOf(passing...), options)
 		Expect(results).To(HaveLen(2))
 		for _, result := range results {
 			Expect(mismatchLines(result)).To(BeEmpty())

@@ -65,7 +65,7 @@ func (c *completion) checkExpect(step Step) {
 		c.refuse(at.At("error"), `"error" cannot go with "errors", with "result", or with a delayed edit`)
 	}
 	if expect.MayFail && (expect.Error != nil || len(expect.Errors) > 0) {
-		c.refuse(at.At("mayFail"), ""mayFail" cannot go with an expected error")
+		c.refuse(at.At("mayFail"), `"mayFail" cannot go with an expected error`)
 	}
 	if expect.MayFail && step.Edit != nil && step.Edit.After != 0 {
 		c.refuse(at.At("mayFail"), "a delayed edit must succeed")

@@ -44,16 +44,16 @@ func (c *completion) knownObjects() *knownObjects {
 
 // checkWritten is for the places where a misspelt name fails nothing: a setting
 // for an object that never comes to be, or the absence of one that never was.
-// Controllers and subjects make objects too, so only a near miss is surely a slip.
+// Controllers and subjects make objects too, so only a near miss is surely a typo.
 func (c *completion) checkWritten(at yamlfile.Node, name string) {
 	c.checkName(at, name, yamlfile.Near)
 }
 
 // checkMeant is for a step that is expected to fail, as it would for any misspelt name.
-// It may also be about an object that is missing on purpose, so less counts as a slip.
+// It may also be about an object that is missing on purpose, so less counts as a typo.
 func (c *completion) checkMeant(at yamlfile.Node, name string) { c.checkName(at, name, yamlfile.Slip) }
 
-func (c *completion) checkName(at yamlfile.Node, name string, isSlip func(typed, meant string) bool) {
+func (c *completion) checkName(at yamlfile.Node, name string, isTypo func(typed, meant string) bool) {
 	ref, err := c.Ref(name)
 	ref, known := ref.identity(), c.knownObjects()
 	if err != nil || known.set[ref] {
@@ -61,11 +61,11 @@ func (c *completion) checkName(at yamlfile.Node, name string, isSlip func(typed,
 	}
 	if ref.Kind == "Pod" || ref.Kind == "PersistentVolumeClaim" {
 		// These come in numbered series, of which a scenario may name one that is never made.
-		isSlip = yamlfile.Slip
+		isTypo = yamlfile.Slip
 	}
 	for _, other := range known.list {
 		switch {
-		case ref.isMistakeFor(other, isSlip):
+		case ref.isMistakeFor(other, isTypo):
 			c.refuse(at, "no step writes %s; did you mean %q?", name, other)
 			return
 		case ref.Kind == "Pod" && makesPods(other) && other.Name == ref.Name:
@@ -78,14 +78,14 @@ func (c *completion) checkName(at yamlfile.Node, name string, isSlip func(typed,
 	}
 }
 
-func (r Ref) isMistakeFor(other Ref, isSlip func(typed, meant string) bool) bool {
+func (r Ref) isMistakeFor(other Ref, isTypo func(typed, meant string) bool) bool {
 	if other.GroupKind() != r.GroupKind() {
 		return other.Group == "apps" && r.Group == "apps" && other.Name == r.Name
 	}
 	swapped := other.Name == r.Namespace && other.Namespace == r.Name
 	dotted := r.Name == other.Namespace+"."+other.Name || r.Name == other.Name+"."+other.Namespace
-	noGroup := r.GroupKind() == definitionKind.GroupKind() && strings.HasPrefix(other.Name, r.Name+".")
-	return other.Name == r.Name || swapped || dotted || noGroup || other.Namespace == r.Namespace && isSlip(r.Name, other.Name)
+	noGroup := r.GroupKind() == crdKind.GroupKind() && strings.HasPrefix(other.Name, r.Name+".")
+	return other.Name == r.Name || swapped || dotted || noGroup || other.Namespace == r.Namespace && isTypo(r.Name, other.Name)
 }
 
 func makesPods(r Ref) bool { return r.Group == "apps" || r.Group == "batch" }

@@ -44,9 +44,9 @@ func checkStepCount(at yamlfile.Node, count int) error {
 
 func complete(s *Scenario, from source, draft bool) (*Scenario, error) {
 	s.inputs, s.kinds = nil, &kinds{
-		own:         map[string][]schema.GroupVersionKind{},
-		versions:    map[schema.GroupKind][]string{},
-		definitions: map[schema.GroupKind][]*unstructured.Unstructured{},
+		own:      map[string][]schema.GroupVersionKind{},
+		versions: map[schema.GroupKind][]string{},
+		crds:     map[schema.GroupKind][]*unstructured.Unstructured{},
 	}
 	c := &completion{Scenario: s, source: from, draft: draft, files: map[string][]Manifest{}}
 	c.header()
@@ -63,7 +63,7 @@ func complete(s *Scenario, from source, draft bool) (*Scenario, error) {
 			return nil, yamlfile.Join(c.faults...)
 		}
 	}
-	c.checkStory()
+	c.checkWhole()
 	if len(c.faults) > 0 {
 		return nil, yamlfile.Join(c.faults...)
 	}

@@ -52,7 +52,7 @@ func (fault *Fault) check(c *completion, at yamlfile.Node) {
 		fault.Verb = "watch"
 	}
 	if fault.Times == 0 && !at.At("times").IsNull() {
-		c.refuse(at.At("times"), ""times" must be at least 1")
+		c.refuse(at.At("times"), `"times" must be at least 1`)
 	}
 	fault.Verb, fault.Times = cmp.Or(fault.Verb, "any"), cmp.Or(fault.Times, 1)
 	if fault.Object != "" {

@@ -27,7 +27,7 @@ const (
 const (
 	// FeatureAnnotations is choosing strategy and order by PipeCD's annotations.
 	FeatureAnnotations Feature = "annotations"
-	// FeatureOrdering is applying namespaces and definitions before what needs them.
+	// FeatureOrdering is applying namespaces and CRDs before what needs them.
 	FeatureOrdering Feature = "ordering"
 	// FeatureRetry is trying again after a transient error.
 	FeatureRetry Feature = "retry"
@@ -39,7 +39,7 @@ const (
 	FeaturePruneAcrossNamespaces Feature = "prune-across-namespaces"
 	// FeatureLastApplied is keeping the baseline of a client-side apply in kubectl's annotation.
 	FeatureLastApplied Feature = "last-applied"
-	// FeatureCustomResources is applying definitions and their objects.
+	// FeatureCustomResources is applying CRDs and their objects.
 	FeatureCustomResources Feature = "custom-resources"
 	// FeatureWaitAnyKind is waiting for more than Deployments, StatefulSets and DaemonSets.
 	FeatureWaitAnyKind Feature = "wait-any-kind"
@@ -53,7 +53,7 @@ const (
 
 // Choices lists the valid values.
 func (Feature) Choices() []string {
-	return append(Strategy("").Choices(), words(
+	return append(Strategy("").Choices(), enumValues(
 		FeatureForce, FeatureRecreate, FeaturePrune, FeatureDryRun, FeatureCreateNamespace,
 		FeatureMerge, FeatureMergeConflicts, FeatureWait, FeatureWaitDeleted, FeatureWaitRules,
 		FeatureElapsed, FeatureReason, FeatureAnnotations, FeatureOrdering, FeatureRetry,

@@ -12,12 +12,12 @@ import (
 
 // FuzzLoad reads from a file system of its own, so that no input can name a real file.
 func FuzzLoad(f *testing.F) {
-	story, err := os.ReadFile(everyKey)
+	scenarioYAML, err := os.ReadFile(everyKey)
 	manifests, manifestsErr := os.ReadFile("testdata/version1/web.yaml")
 	if err := errors.Join(err, manifestsErr); err != nil {
 		f.Fatal(err)
 	}
-	f.Add(story, manifests)
+	f.Add(scenarioYAML, manifests)
 	for _, seed := range []string{
 		"", "\xff\xfe{\x00}\x00", "a: &a [*a]", "a: {{ b }}", "\ta", "? !!binary x", "<<: [{a: 1}, {a: .5}]", `{"a": "\ud83d"} [1]`,
 		"kind: List\nitems: [" + configMap + "]", applying("a", "web.yaml"),
@@ -26,8 +26,8 @@ func FuzzLoad(f *testing.F) {
 		f.Add([]byte(seed), manifests)
 		f.Add([]byte(applying("a", "web.yaml")), []byte(seed))
 	}
-	f.Fuzz(func(t *testing.T, story, manifests []byte) {
-		loaded, err := scenario.LoadFS(fstest.MapFS{"a.scenario.yaml": {Data: story}, "web.yaml": {Data: manifests}}, "in")
+	f.Fuzz(func(t *testing.T, scenarioYAML, manifests []byte) {
+		loaded, err := scenario.LoadFS(fstest.MapFS{"a.scenario.yaml": {Data: scenarioYAML}, "web.yaml": {Data: manifests}}, "in")
 		if err != nil {
 			if refusal, ok := errors.AsType[*scenario.Error](err); !ok || refusal.File == "" || refusal.Cause == "" || strings.ContainsRune(err.Error(), '\x1b') {
 				t.Fatalf("a refusal must be a file and a cause, in plain text: %q", err)

@@ -80,7 +80,7 @@ func Parse(file string, data []byte) (*Scenario, error) {
 // not changed, but shares its content with the result.
 func New(draft Scenario) (*Scenario, error) {
 	draft.at, draft.onDisk = yamlfile.Nowhere(draft.Name), false
-	if err := cmp.Or(checkStepCount(draft.at, len(draft.Steps)), checkWords(draft.at, reflect.ValueOf(draft))); err != nil {
+	if err := cmp.Or(checkStepCount(draft.at, len(draft.Steps)), checkValues(draft.at, reflect.ValueOf(draft))); err != nil {
 		return nil, err
 	}
 	draft.Steps = slices.Clone(draft.Steps)

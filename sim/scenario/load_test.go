@@ -144,7 +144,7 @@ var _ = Describe("a scenario made in code", func() {
 		Expect(*draft.Steps[0].Fault).To(Equal(scenario.Fault{Before: []scenario.Edit{{Delete: "Pod/a"}}}))
 	})
 
-	It("is held to the same words as a file", func() {
+	It("is held to the same enum values as a file", func() {
 		draft.Steps[1].Apply.OnImmutable = "recreat"
 		Expect(scenario.New(draft)).Error().To(MatchError(`made: unknown OnImmutable "recreat"; did you mean "recreate"?`))
 	})

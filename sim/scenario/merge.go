@@ -16,8 +16,8 @@ type Merge struct {
 func (merge *Merge) check(c *completion, at yamlfile.Node) {
 	c.note(checkType(at.At("desired"), merge.Desired))
 	if merge.CRD != nil {
-		if manifest, err := manifestAt(at.At("crd"), merge.CRD); c.note(err) && manifest.Ref().GroupVersionKind != definitionKind {
-			c.refuse(at.At("crd"), `"crd" must be a %s of %s`, definitionKind.Kind, definitionKind.GroupVersion())
+		if manifest, err := manifestAt(at.At("crd"), merge.CRD); c.note(err) && manifest.Ref().GroupVersionKind != crdKind {
+			c.refuse(at.At("crd"), `"crd" must be a %s of %s`, crdKind.Kind, crdKind.GroupVersion())
 		}
 	}
 }

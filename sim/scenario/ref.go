@@ -87,15 +87,15 @@ func (s *Scenario) Kind(text string) (schema.GroupVersionKind, error) {
 	return schema.GroupVersionKind{}, fmt.Errorf("unknown kind %q%s", text, yamlfile.Suggest(name, names))
 }
 
-// Definition returns the last CustomResourceDefinition that the scenario gives for a kind, or nil.
-func (s *Scenario) Definition(kind schema.GroupKind) *unstructured.Unstructured {
-	if definitions := s.kinds.definitions[kind]; len(definitions) > 0 {
-		return definitions[len(definitions)-1]
+// CRD returns the last CustomResourceDefinition that the scenario gives for a kind, or nil.
+func (s *Scenario) CRD(kind schema.GroupKind) *unstructured.Unstructured {
+	if crds := s.kinds.crds[kind]; len(crds) > 0 {
+		return crds[len(crds)-1]
 	}
 	return nil
 }
 
-// Path resolves a path against the schema of a kind. Any definition of it in the
+// Path resolves a path against the schema of a kind. Any CRD of it in the
 // scenario will do, and so will any other API version that the scenario uses.
 func (s *Scenario) Path(kind schema.GroupVersionKind, text string) (path fieldmanager.Path, err error) {
 	for _, candidate := range s.kinds.schemas(kind) {
@@ -108,27 +108,27 @@ func (s *Scenario) Path(kind schema.GroupVersionKind, text string) (path fieldma
 
 // kinds is what a scenario's manifests say about types.
 type kinds struct {
-	own         map[string][]schema.GroupVersionKind
-	definitions map[schema.GroupKind][]*unstructured.Unstructured
+	own  map[string][]schema.GroupVersionKind
+	crds map[schema.GroupKind][]*unstructured.Unstructured
 	// versions are those that manifests are written in.
 	versions map[schema.GroupKind][]string
 }
 
-var definitionKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+var crdKind = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 
 func (k *kinds) learn(object *unstructured.Unstructured) {
 	written := object.GroupVersionKind()
 	if addKind(k.own, written); !slices.Contains(k.versions[written.GroupKind()], written.Version) {
 		k.versions[written.GroupKind()] = append(k.versions[written.GroupKind()], written.Version)
 	}
-	if written != definitionKind {
+	if written != crdKind {
 		return
 	}
 	group, _, _ := unstructured.NestedString(object.Object, "spec", "group")
 	name, _, _ := unstructured.NestedString(object.Object, "spec", "names", "kind")
 	kind := schema.GroupKind{Group: group, Kind: name}
-	// Many steps may apply one file, and each definition is compiled whenever a path is resolved.
-	k.definitions[kind] = append(slices.DeleteFunc(k.definitions[kind], func(known *unstructured.Unstructured) bool { return known == object }), object)
+	// Many steps may apply one file, and each CRD is compiled whenever a path is resolved.
+	k.crds[kind] = append(slices.DeleteFunc(k.crds[kind], func(known *unstructured.Unstructured) bool { return known == object }), object)
 	versions, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
 	list, _ := versions.([]any)
 	for _, entry := range list {
@@ -148,8 +148,8 @@ func (k *kinds) schemas(kind schema.GroupVersionKind) []*fieldmanager.Schema {
 			found = append(found, builtin)
 			continue
 		}
-		for _, definition := range slices.Backward(k.definitions[kind.GroupKind()]) {
-			if custom, err := fieldmanager.SchemaFromCRD(definition, version); err == nil {
+		for _, crd := range slices.Backward(k.crds[kind.GroupKind()]) {
+			if custom, err := fieldmanager.SchemaFromCRD(crd, version); err == nil {
 				found = append(found, custom)
 			}
 		}
@@ -165,7 +165,7 @@ func (k *kinds) isClusterScoped(kind schema.GroupVersionKind) bool {
 	if builtin, err := fieldmanager.SchemaFor(kind); err == nil {
 		return builtin.IsClusterScoped()
 	}
-	return slices.ContainsFunc(k.definitions[kind.GroupKind()], func(crd *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(k.crds[kind.GroupKind()], func(crd *unstructured.Unstructured) bool {
 		scope, _, _ := unstructured.NestedString(crd.Object, "spec", "scope")
 		return scope == "Cluster"
 	})
@@ -192,7 +192,7 @@ var builtinKinds = sync.OnceValue(func() map[string][]schema.GroupVersionKind {
 			addKind(known, kind)
 		}
 	}
-	addKind(known, definitionKind)
+	addKind(known, crdKind)
 	addKind(known, schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"})
 	return known
 })

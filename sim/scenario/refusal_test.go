@@ -106,7 +106,7 @@ var _ = DescribeTable("a step is refused", refusesStep,
 	Entry(nil, "fault: {status: 200}", "200 is not an HTTP error such as 409, 429 or 500"),
 	Entry(nil, "fault: {status: 409, retryAfter: 1s}", `"retryAfter" goes with a status of 429 or 5xx`),
 	Entry(nil, "fault: {dropWatch: true, verb: get}", `"dropWatch" applies only to watches`),
-	Entry(nil, "fault: {kill: true, times: 0}", ""times" must be at least 1"),
+	Entry(nil, "fault: {kill: true, times: 0}", `"times" must be at least 1`),
 	Entry(nil, "fault: {before: [{patch: {}}]}", `"patch" needs an "object"`),
 )
 
@@ -118,7 +118,7 @@ var _ = DescribeTable("an expectation is refused",
 	Entry(nil, "{outcomes: {Deployment/web: create}}", `unknown value for "Deployment/web": "create"; did you mean "created"?`),
 	Entry(nil, "{verdict: ready}", `"verdict" cannot be expected of "apply", only of wait`),
 	Entry(nil, "{error: {}, errors: {Deployment/web: {}}}", `"error" cannot go with "errors", with "result", or with a delayed edit`),
-	Entry(nil, "{error: {}, mayFail: true}", ""mayFail" cannot go with an expected error"),
+	Entry(nil, "{error: {}, mayFail: true}", `"mayFail" cannot go with an expected error`),
 	Entry(nil, "{error: {conflicts: [{field: .a}]}}", `an item of "conflicts" needs the key "manager"`),
 	Entry(nil, "{elapsed: {min: 0s}}", `"elapsed" needs a "max", or a "min" above 0s`),
 	Entry(nil, "{objects: {Deployment/web: {match: {}}}}", "nothing is expected of Deployment/web"),
@@ -144,7 +144,7 @@ var _ = Describe("what would pass for the wrong reason", func() {
 		Entry(nil, "{edit: {delete: Pod/a, after: 1s}, expect: {mayFail: true}}", "a delayed edit must succeed"),
 	)
 
-	DescribeTable("is refused in a whole story",
+	DescribeTable("is refused as a whole scenario",
 		func(steps, message string) { Expect(refusal(header + steps)).To(Equal("s.yaml:" + message)) },
 		Entry(nil, applyWeb, `3: the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`),
 		Entry(nil, sound+"\n- fault: {kill: true}\n- advance: 1s", "5: no apply or wait follows this fault"),

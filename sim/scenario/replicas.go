@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// These keep a slip of the keyboard from simulating a million pods.
+	// These keep a typo from simulating a million pods.
 	maxReplicas     = 10_000
 	maxPodsPerApply = 50_000
 )

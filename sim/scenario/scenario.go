@@ -18,7 +18,7 @@ type Error = yamlfile.Error
 // Content is unstructured Kubernetes content.
 type Content = map[string]any
 
-// A Scenario is a story about one cluster. Only one that comes from Load,
+// A Scenario is a sequence of steps on one cluster. Only one that comes from Load,
 // Parse or New can be replayed, and it must not be changed afterwards.
 type Scenario struct {
 	Version       int                  `json:"version" doc:"The version of the format, which is 1."`

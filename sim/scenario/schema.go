@@ -49,11 +49,11 @@ func schemaOf(goType reflect.Type) *jsonSchema {
 		item := schemaOf(goType.Elem())
 		return &jsonSchema{Type: []string{"string", "array"}, AnyOf: []*jsonSchema{item, {Type: "array", Items: item}}}
 	case yamlfile.Enum:
-		words := &jsonSchema{Type: "string"}
+		choices := &jsonSchema{Type: "string"}
 		for _, word := range zero.Choices() {
-			words.Enum = append(words.Enum, word)
+			choices.Enum = append(choices.Enum, word)
 		}
-		return words
+		return choices
 	}
 	switch goType.Kind() {
 	case reflect.Pointer:

@@ -47,7 +47,7 @@ func (c *completion) checkSelection(at yamlfile.Node, s Selection) {
 	case least > most:
 		c.refuse(at.At("max"), `no number is at least %d and at most %d; for none, write "count: 0"`, least, most)
 	case least == 0 && s.Count == nil && s.Max == nil && s.Each == nil:
-		c.refuse(at.At("min"), "a "min" of 0 with no "max" checks nothing")
+		c.refuse(at.At("min"), `a "min" of 0 with no "max" checks nothing`)
 	case s.Each != nil && (most == 0 || s.Each.Exists != nil):
 		c.refuse(at.At("each"), `"each" is about the content of the objects that are found; "count" says whether there are any`)
 	case s.Each != nil:

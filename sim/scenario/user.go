@@ -21,7 +21,7 @@ func (s *Scenario) UserName(as string) string {
 	return as
 }
 
-// checkUser refuses the slips after which a step would be forbidden for the wrong reason.
+// checkUser refuses the typos after which a step would be forbidden for the wrong reason.
 func (c *completion) checkUser(at yamlfile.Node, as string, groups []string) {
 	kind, _, isObject := strings.Cut(as, "/")
 	switch {

@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultTimeout = Duration(5 * time.Minute)
-	// maxTimeout keeps a slip of the keyboard from simulating a million polls.
+	// maxTimeout keeps a typo from simulating a million polls.
 	maxTimeout = Duration(24 * time.Hour)
 )
 

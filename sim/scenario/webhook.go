@@ -77,7 +77,7 @@ func (hook *Webhook) check(c *completion, at yamlfile.Node) {
 		c.refuse(at.At("status"), "%d is not an HTTP error such as 400, 403 or 422", hook.Status)
 	}
 	if hook.For == 0 && !at.At("for").IsNull() {
-		c.refuse(at.At("for"), ""for" must be above 0s")
+		c.refuse(at.At("for"), `"for" must be above 0s`)
 	}
 }
 

@@ -43,10 +43,10 @@ func inMemory(tool subject.Subject) replay.Options {
 // playSteps replays a server-side scenario of the given steps.
 func playSteps(ctx context.Context, tool subject.Subject, steps ...string) reports.Result {
 	GinkgoHelper()
-	story, err := scenario.Parse("../../scenarios/manifests/story.scenario.yaml",
+	scn, err := scenario.Parse("../../scenarios/manifests/story.scenario.yaml",
 		[]byte("version: 1\nname: story\nstrategies: [server-side]\nsteps:\n- "+strings.Join(steps, "\n- ")))
 	Expect(err).NotTo(HaveOccurred())
-	return replay.Run(ctx, replay.Cases(story)[0], inMemory(tool))[0]
+	return replay.Run(ctx, replay.Cases(scn)[0], inMemory(tool))[0]
 }
 
 // refusedStep expects an error, which any command that fails gives.

@@ -48,7 +48,7 @@ var _ = Describe("the example of a deploy script", func() {
 	})
 
 	const await = `k rollout status "$object" --timeout="${limit}s"`
-	DescribeTable("fails, and is told what to mend, when it",
+	DescribeTable("fails, and is told what to fix, when it",
 		func(ctx SpecContext, right, wrong, caughtBy, advice string) {
 			folder := GinkgoT().TempDir()
 			Expect(os.CopyFS(folder, os.DirFS(exampleFolder))).To(Succeed())

@@ -17,14 +17,14 @@ func Example() {
 		Name:   "hasty",
 		Waiter: subject.WaiterFunc(func(context.Context, subject.WaitRequest) error { return nil }),
 	}
-	stories, err := scenario.Load("../../scenarios/rollouts/first-rollout-is-awaited.scenario.yaml")
+	loaded, err := scenario.Load("../../scenarios/rollouts/first-rollout-is-awaited.scenario.yaml")
 	if err != nil {
 		panic(err)
 	}
 	server := memory.New()
 	defer server.Close()
 
-	result := replay.Run(context.Background(), replay.Cases(stories...)[0], replay.Options{Subject: hasty, Backends: []backend.Backend{server}})[0]
+	result := replay.Run(context.Background(), replay.Cases(loaded...)[0], replay.Options{Subject: hasty, Backends: []backend.Backend{server}})[0]
 	fmt.Println(result.Status, result.Steps[2].Wait.Grade)
 	// Output: failed early
 }

@@ -172,7 +172,7 @@ func chartOf(objects []*unstructured.Unstructured) map[string][]byte {
 		name := fmt.Sprintf("%06d.yaml", i)
 		files["objects/"+name] = manifest
 		files["templates/"+name] = fmt.Appendf(nil, "{{ .Files.Get %q }}\n", "objects/"+name)
-		// Only from crds/ is a definition installed before its objects are read. The template still upgrades it.
+		// Only from crds/ is a CRD installed before its objects are read. The template still upgrades it.
 		if slices.ContainsFunc(objects, func(other *unstructured.Unstructured) bool { return defines(object, other) }) {
 			files["crds/"+name] = manifest
 		}
@@ -180,11 +180,11 @@ func chartOf(objects []*unstructured.Unstructured) map[string][]byte {
 	return files
 }
 
-func defines(definition, object *unstructured.Unstructured) bool {
-	if definition.GetKind() != "CustomResourceDefinition" {
+func defines(crd, object *unstructured.Unstructured) bool {
+	if crd.GetKind() != "CustomResourceDefinition" {
 		return false
 	}
-	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 	return object.GetKind() == kind && object.GroupVersionKind().Group == group
 }

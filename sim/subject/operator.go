@@ -39,7 +39,7 @@ type Operator struct {
 	// New takes the place of Setup for a Reconciler with no controller. That runs only in apply steps, with a client that has no cache.
 	New func(cluster client.Client, request ApplyRequest) (reconcile.Reconciler, error)
 	// Prepare stores what the operator is to act on. By default it applies the step's
-	// manifests, custom resources and their definitions among them, as the manager "user".
+	// manifests, custom resources and their CRDs among them, as the manager "user".
 	// To run the catalogue, wrap request.Objects in a resource of the operator's own here.
 	Prepare func(ctx context.Context, cluster client.Client, request ApplyRequest) error
 	// Patience is the virtual time without a change after which the operator is at rest.

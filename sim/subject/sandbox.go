@@ -14,14 +14,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/applysim/applysim/sim/scratch"
-
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/internal/process"
 	"github.com/applysim/applysim/sim/internal/standin"
+	"github.com/applysim/applysim/sim/scratch"
 	"github.com/applysim/applysim/sim/serve"
 )
 
@@ -181,7 +180,7 @@ func (b sandbox) run(ctx context.Context, args []string) (stdout string, err err
 	return result.Stdout, nil
 }
 
-// repeatable takes out of a command's words what differs from run to run.
+// repeatable takes out of a command's output what differs from run to run.
 func (b sandbox) repeatable(text string) string {
 	text = strings.ReplaceAll(text, b.folder+string(filepath.Separator), "")
 	if b.address != "" {

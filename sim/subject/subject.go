@@ -58,9 +58,9 @@ const Inventory = "applysim-inventory"
 func (s Subject) Manager() string { return cmp.Or(s.FieldManager, s.Name) }
 
 // For is the subject as it is in a scenario.
-func (s Subject) For(story *scenario.Scenario) Subject {
+func (s Subject) For(scn *scenario.Scenario) Subject {
 	for _, feature := range s.OnRequest {
-		if slices.Contains(story.Needs, feature) {
+		if slices.Contains(scn.Needs, feature) {
 			s.Features = append(slices.Clip(s.Features), feature)
 		}
 	}

@@ -31,8 +31,8 @@ type run struct {
 	hider  *strings.Replacer
 }
 
-func observe(ctx context.Context, story *scenario.Scenario, options replay.Options) (runs []*run) {
-	for _, c := range replay.Cases(story) {
+func observe(ctx context.Context, scn *scenario.Scenario, options replay.Options) (runs []*run) {
+	for _, c := range replay.Cases(scn) {
 		r := &run{Case: c, manager: options.Subject.Manager(), objects: map[int][]replay.Inspected{}}
 		own := options
 		own.KeepGoing = true
@@ -163,8 +163,8 @@ func sameObject(stored, named scenario.Ref) bool {
 func (m moment) shape(object *unstructured.Unstructured) fieldmanager.Shape {
 	kind := object.GroupVersionKind()
 	schema, err := fieldmanager.SchemaFor(kind)
-	if definition := m.Scenario.Definition(kind.GroupKind()); err != nil && definition != nil {
-		schema, err = fieldmanager.SchemaFromCRD(definition, kind.Version)
+	if crd := m.Scenario.CRD(kind.GroupKind()); err != nil && crd != nil {
+		schema, err = fieldmanager.SchemaFromCRD(crd, kind.Version)
 	}
 	if err != nil {
 		schema = fieldmanager.Schemaless(kind)

@@ -28,7 +28,7 @@ var _ = DescribeTable("an update is refused",
 		":6: the anchor &same would change, and with it every alias of it; change it by hand"),
 	Entry("where strategies part", "version: 1\nname: a\nsteps:\n"+web+hpa+web,
 		":6: this step ends one way with client-side and another with server-side; give each strategy a scenario of its own"),
-	Entry("for a fault that never struck", header+"- fault: {verb: delete, status: 500}\n"+web, `:5: the check "fault" failed, which --update never accepts`),
+	Entry("for a fault that was never injected", header+"- fault: {verb: delete, status: 500}\n"+web, `:5: the check "fault" failed, which --update never accepts`),
 	Entry("with nothing to fill in", header+"- advance: 1s\n",
 		": what happened does not make a valid scenario; write its expectations by hand\n"+
 			file+`:4: the scenario expects nothing; give a step an "expect", or have "applysim run --update" fill them in`),
@@ -106,7 +106,7 @@ var _ = Describe("an update never approves", func() {
 			To(HavePrefix(file + ": the new expectations do not pass with server-side: step 1, repeat-changes-nothing: "))
 	})
 
-	It("a false word", func(ctx SpecContext) {
+	It("a false reported outcome", func(ctx SpecContext) {
 		applier(func(ctx context.Context, request subject.ApplyRequest) ([]subject.Claim, error) {
 			claims, err := builtin.Apply(ctx, request)
 			claims[0].Outcome = scenario.Unchanged

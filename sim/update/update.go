@@ -40,7 +40,7 @@ var keyOrder = []string{
 // content has passed, and keeps every byte that need not change.
 //
 // Only what is a matter of expectation can be approved: never a broken
-// invariant, a subject's false word, or a difference between backends.
+// invariant, a subject's false reported outcome, or a difference between backends.
 // An error is bad input, a file that cannot be written, or the end of ctx.
 func File(ctx context.Context, path string, options replay.Options) (Report, error) {
 	file, err := open(path)

@@ -21,8 +21,8 @@ const (
 
 var _ = DescribeTable("a stale expectation is refreshed",
 	func(ctx SpecContext, steps, before, after string) {
-		story := func(expect string) string { return header + steps + "  expect: " + expect + " # why\n\n# end\n" }
-		becomes(ctx, story(before), story(after))
+		scenarioYAML := func(expect string) string { return header + steps + "  expect: " + expect + " # why\n\n# end\n" }
+		becomes(ctx, scenarioYAML(before), scenarioYAML(after))
 	},
 	Entry("an outcome", web, "{outcomes: {Deployment/default/web: unchanged}}", "{outcomes: {Deployment/default/web: created}}"),
 	Entry("an error that is new", web+hpa+web, "{outcomes: {Deployment/web: configured}}", "{outcomes: {Deployment/web: failed}, error: "+conflict+"}"),
@@ -42,10 +42,10 @@ var _ = DescribeTable("a stale expectation is refreshed",
 
 var _ = DescribeTable("what is expected of an object is refreshed",
 	func(ctx SpecContext, name, before, after string) {
-		story := func(expect string) string {
+		scenarioYAML := func(expect string) string {
 			return header + web + hpa + "  expect: {objects: {" + name + ": " + strings.NewReplacer("<", "{spec: {template: {spec: {containers: [", ">", "]}}}}").Replace(expect) + "}}\n"
 		}
-		becomes(ctx, story(before), story(after))
+		becomes(ctx, scenarioYAML(before), scenarioYAML(after))
 	},
 	Entry("a value", "Deployment/web", "{match: {spec: {replicas: 2, revisionHistoryLimit: 0xA}}}", "{match: {spec: {replicas: 5, revisionHistoryLimit: 0xA}}}"),
 	Entry("a keyed item", "Deployment/web", "{match: <{name: side, image: old}, {name: app, args: [a]}>}", "{match: <{name: side, image: side:1}, {name: app, args: [a, b]}>}"),

@@ -48,7 +48,7 @@ func cellOf(tallies []scenarios.Tally) string {
 	return strings.Join(lines, "<br>")
 }
 
-// writeFindings refuses one that the results do not bear out, so that the page cannot outlive a tool's mend.
+// writeFindings refuses one that the results do not bear out, so that the page cannot outlive a tool's fix.
 func writeFindings(page *bytes.Buffer, findings []finding, results []reports.Result) error {
 	for i, each := range findings {
 		at := slices.IndexFunc(results, func(result reports.Result) bool {

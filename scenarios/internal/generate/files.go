@@ -53,21 +53,21 @@ func (f files) write(folder string) error {
 // filesOf is a topic's scenario and its manifests. A step leaves out the objects that it would not change.
 func filesOf(t topic, trips []trip) files {
 	name := "fields-of-" + t.Name
-	made, story := files{}, bytes.NewBufferString(generatedMark)
-	fmt.Fprintf(story, "version: 1\nname: %s\nabout: Every field of %s is stored as given, when it is set, zeroed, changed and removed.\ntags: [round-trip]\n",
+	made, scenarioYAML := files{}, bytes.NewBufferString(generatedMark)
+	fmt.Fprintf(scenarioYAML, "version: 1\nname: %s\nabout: Every field of %s is stored as given, when it is set, zeroed, changed and removed.\ntags: [round-trip]\n",
 		name, strings.ReplaceAll(t.Name, "-", " "))
 	if t.Needs != "" {
-		fmt.Fprintf(story, "needs: [%s]\n", t.Needs)
+		fmt.Fprintf(scenarioYAML, "needs: [%s]\n", t.Needs)
 	}
 	if t.MinKubernetes != "" {
-		fmt.Fprintf(story, "minKubernetes: %q\n", t.MinKubernetes)
+		fmt.Fprintf(scenarioYAML, "minKubernetes: %q\n", t.MinKubernetes)
 	}
 	if t.CRD == "" {
-		story.WriteString("waive: {repeat-changes-nothing: the smaller round trips repeat each step}\n")
+		scenarioYAML.WriteString("waive: {repeat-changes-nothing: the smaller round trips repeat each step}\n")
 	}
-	story.WriteString("steps:\n")
+	scenarioYAML.WriteString("steps:\n")
 	if t.CRD != "" {
-		fmt.Fprintf(story, "  - apply: {files: [../%s]}\n", t.CRD)
+		fmt.Fprintf(scenarioYAML, "  - apply: {files: [../%s]}\n", t.CRD)
 	}
 	for stage, about := range stages {
 		manifests, expected := bytes.NewBufferString(generatedMark), new(bytes.Buffer)
@@ -83,10 +83,10 @@ func filesOf(t topic, trips []trip) files {
 		if expected.Len() > 0 {
 			file := fmt.Sprintf("manifests/generated/%s.%d-%s.yaml", name, stage+1, about.file)
 			made[file] = manifests.Bytes()
-			fmt.Fprintf(story, "  - name: %s\n    apply: {files: [../%s]}\n    expect:\n      objects:\n%s", about.step, file, expected)
+			fmt.Fprintf(scenarioYAML, "  - name: %s\n    apply: {files: [../%s]}\n    expect:\n      objects:\n%s", about.step, file, expected)
 		}
 	}
-	made["round-trip/"+name+".scenario.yaml"] = story.Bytes()
+	made["round-trip/"+name+".scenario.yaml"] = scenarioYAML.Bytes()
 	return made
 }
 

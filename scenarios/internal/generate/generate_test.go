@@ -26,14 +26,14 @@ const catalogue, advice = "../..", `run "go generate ./scenarios"`
 
 // committedTrips reads the round trips back from the catalogue, since searching for them again takes minutes.
 func committedTrips(kinds []apischema.Kind) (trips []trip) {
-	stories, err := scenarios.Catalogue()
+	all, err := scenarios.Catalogue()
 	Expect(err).NotTo(HaveOccurred())
-	for _, story := range stories {
-		if !strings.HasPrefix(story.Name, "fields-of-") {
+	for _, scn := range all {
+		if !strings.HasPrefix(scn.Name, "fields-of-") {
 			continue
 		}
 		places := map[scenario.Ref]int{}
-		for _, step := range story.Steps {
+		for _, step := range scn.Steps {
 			stage := slices.IndexFunc(stages[:], func(each struct{ file, step string }) bool { return each.step == step.Name })
 			if stage < 0 {
 				continue

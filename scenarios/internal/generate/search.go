@@ -102,7 +102,7 @@ func structsIn(value any, of *apischema.Type, at tree.Path) (paths []tree.Path) 
 func (s *search) cover(base tree.Object, path tree.Path, field *apischema.Field) {
 	before := len(s.witnesses)
 	found, valid := s.firstValid(base, path, field)
-	if valid && !s.isHollow(found.manifest, path, field) {
+	if valid && !s.isEmptyStructs(found.manifest, path, field) {
 		s.witness(found.manifest, path, field)
 	}
 	if !valid {
@@ -134,8 +134,8 @@ func (s *search) nests(path tree.Path, field *apischema.Field) bool {
 	return false
 }
 
-// isHollow says whether a field holds nothing but empty structs.
-func (s *search) isHollow(manifest tree.Object, path tree.Path, field *apischema.Field) bool {
+// isEmptyStructs says whether a field holds nothing but empty structs.
+func (s *search) isEmptyStructs(manifest tree.Object, path tree.Path, field *apischema.Field) bool {
 	return slices.ContainsFunc(structsIn(tree.Get(manifest, path), field.Type, path), func(inner tree.Path) bool {
 		return tree.IsZero(tree.Get(manifest, inner))
 	})

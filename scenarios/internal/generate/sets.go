@@ -30,10 +30,10 @@ var functions = template.FuncMap{
 	},
 }
 
-// A specimen is the least manifest of a kind.
-type specimen struct{ Name, JSON string }
+// A minimalManifest is the smallest manifest of a kind.
+type minimalManifest struct{ Name, JSON string }
 
-func largeSets(specimens []specimen) (files, error) {
+func largeSets(minimal []minimalManifest) (files, error) {
 	made := files{}
 	return made, fs.WalkDir(templates, "templates", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -44,7 +44,7 @@ func largeSets(specimens []specimen) (files, error) {
 			return err
 		}
 		text := bytes.NewBufferString(generatedMark)
-		err = parsed.Execute(text, specimens)
+		err = parsed.Execute(text, minimal)
 		made[strings.TrimSuffix(strings.TrimPrefix(name, "templates/"), ".tmpl")] = text.Bytes()
 		return err
 	})
@@ -55,16 +55,16 @@ func largeSets(specimens []specimen) (files, error) {
 var notPruned = []string{"Namespace", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition", "Event", "VolumeAttributesClass"}
 
 // oneOfEachKind takes the built-in kinds as their round trips leave them.
-func (d *derivation) oneOfEachKind(topics []topic) (specimens []specimen) {
+func (d *derivation) oneOfEachKind(topics []topic) (minimal []minimalManifest) {
 	taken := slices.Clone(notPruned)
 	for _, t := range topics {
 		for _, each := range d.trips[t.Name] {
 			if least := each.manifests[stageRemove]; t.CRD == "" && least != nil && !slices.Contains(taken, each.kind.Kind) {
 				text, _ := json.Marshal(least) // It came from JSON.
 				name, _ := tree.Get(least, namePath).(string)
-				taken, specimens = append(taken, each.kind.Kind), append(specimens, specimen{each.kind.Kind + "/" + name, string(text)})
+				taken, minimal = append(taken, each.kind.Kind), append(minimal, minimalManifest{each.kind.Kind + "/" + name, string(text)})
 			}
 		}
 	}
-	return specimens
+	return minimal
 }

@@ -41,9 +41,9 @@ func newGenerator(seed uint64, kinds []apischema.Kind, ledger string, catalogue 
 		g.types[kind.GroupVersionKind] = kind.Type
 		g.addFields(kind.Type)
 	}
-	for _, story := range catalogue {
-		for _, object := range story.Written() {
-			if of := g.types[object.GroupVersionKind()]; of != nil && slices.Contains(story.Tags, "round-trip") {
+	for _, scn := range catalogue {
+		for _, object := range scn.Written() {
+			if of := g.types[object.GroupVersionKind()]; of != nil && slices.Contains(scn.Tags, "round-trip") {
 				for node := range of.Nodes(object.Object) {
 					if !node.IsItem() && node.Value != nil {
 						g.values[node.Field] = append(g.values[node.Field], node.Value)

@@ -42,8 +42,8 @@ func (m mutant) subject() subject.Subject {
 }
 
 // affects is false for a scenario in which the mutant would be the sound subject, which need not be replayed.
-func (m mutant) affects(story *scenario.Scenario) bool {
-	return slices.ContainsFunc(story.Steps, func(step scenario.Step) bool {
+func (m mutant) affects(scn *scenario.Scenario) bool {
+	return slices.ContainsFunc(scn.Steps, func(step scenario.Step) bool {
 		if m.wait != nil || step.Apply == nil {
 			return m.wait != nil && step.Wait != nil
 		}

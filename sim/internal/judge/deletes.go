@@ -52,7 +52,7 @@ func (s *step) objectionToRecreating(o *Object, write record.Write) (scenario.In
 		return scenario.InvalidDeletesNothing, "its new manifest is invalid"
 	case !forced && s.Apply.OnImmutable != scenario.Recreate:
 		return scenario.NoUnaskedDelete, "the step does not allow recreating"
-	case !forced && write.CouldUpdate && !s.faultStruck():
+	case !forced && write.CouldUpdate && !s.faultInjected():
 		// After a fault, the object need not be the one that the subject tried.
 		return scenario.NoUnaskedDelete, "the change can be made in place"
 	case s.Apply.AllowDataLoss:

@@ -89,7 +89,7 @@ func (s *step) successMeansReady() {
 		} else if blocker.Object.Kind == "Job" {
 			advice = "Wait for it until it is Complete, and fail if it is Failed"
 		}
-		if slices.ContainsFunc(s.Faults, func(fault record.Fault) bool { return fault.Kill && fault.Struck() }) {
+		if slices.ContainsFunc(s.Faults, func(fault record.Fault) bool { return fault.Kill && fault.Injected() }) {
 			advice += ". This run followed one that was killed, so it must wait even if it has nothing to change"
 		}
 		s.report(reports.Mismatch{

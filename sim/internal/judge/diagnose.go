@@ -59,16 +59,16 @@ func (s *step) obstacleOf(o *Object) *Failure {
 		return new(s.diagnose(o, o.Manifest, *refusal.Refusal))
 	case o.Strategy == "":
 		return &Failure{Met: true}
-	case len(o.Requests) > 0 && wasHindered(o.Requests[len(o.Requests)-1:]):
+	case len(o.Requests) > 0 && anyFailed(o.Requests[len(o.Requests)-1:]):
 		return &Failure{Met: true}
 	case o.ID.GroupKind() == object.CRDKind && o.After != nil && object.WhyNotServed(o.After) != "":
 		return &Failure{Met: o.Asked}
 	}
 	if len(o.Unstored) > 0 {
-		if foreseen := s.foresee(o); foreseen != nil {
+		if predicted := s.predictFailure(o); predicted != nil {
 			// Discovery and OpenAPI show a tool an unknown kind and a malformed manifest, with no request about the object.
-			foreseen.Met = (o.Asked || o.Unserved || foreseen.malformed) && s.errorIsAbout(o, foreseen.Message)
-			return foreseen
+			predicted.Met = (o.Asked || o.Unserved || predicted.malformed) && s.errorIsAbout(o, predicted.Message)
+			return predicted
 		}
 	}
 	if o.LastWrite() < 0 && o.After != nil && s.isControlledByAnother(o) {
@@ -97,7 +97,7 @@ func (s *step) failureOf(o *Object) Failure {
 	if o != nil && o.Obstacle != nil && o.Obstacle.Met {
 		failure = *o.Obstacle
 	} else {
-		failure.Met = refusesToWrite(o) || wasHindered(s.Call.Requests) || slices.ContainsFunc(s.objects, func(o *Object) bool { return o.IsBookkeeping && refusesToWrite(o) })
+		failure.Met = refusesToWrite(o) || anyFailed(s.Call.Requests) || slices.ContainsFunc(s.objects, func(o *Object) bool { return o.IsBookkeeping && refusesToWrite(o) })
 	}
 	if failure.status.Code == 0 {
 		failure.status = s.lastRefusal(o)
@@ -117,8 +117,8 @@ func (s *step) lastRefusal(o *Object) metav1.Status {
 	if o != nil {
 		requests = slices.Concat(requests, o.Requests)
 	}
-	for _, request := range slices.Backward(standingRefusals(requests)) {
-		if isTelling(request) {
+	for _, request := range slices.Backward(unresolvedRefusals(requests)) {
+		if isRealRefusal(request) {
 			return *request.Refusal
 		}
 	}
@@ -241,8 +241,8 @@ func (s *step) tryCreate(o *Object, manifest *unstructured.Unstructured) record.
 	return s.ask(o, record.Create, content.Of(manifest))
 }
 
-// foresee is the failure that the server would give a manifest which the subject did not send, or nil if it would accept it.
-func (s *step) foresee(o *Object) *Failure {
+// predictFailure is the failure that the server would give a manifest which the subject did not send, or nil if it would accept it.
+func (s *step) predictFailure(o *Object) *Failure {
 	sent, verb := o.Manifest, record.ForceApply
 	if s.Strategy == scenario.ServerSide && !s.Apply.Force {
 		verb = record.Apply
@@ -265,7 +265,7 @@ func (s *step) meetsImmutable(o *Object) bool {
 		}
 		found := s.diagnose(o, o.Manifest, *write.Refusal)
 		return found.is(scenario.ClassImmutable) && o.asksToChange(found.Fields)
-	}) || s.foresee(o).is(scenario.ClassImmutable)
+	}) || s.predictFailure(o).is(scenario.ClassImmutable)
 }
 
 // asksToChange says whether the manifest sets or drops anything in the fields, or anything at all if there are none.
@@ -286,7 +286,7 @@ func (o *Object) asksToChange(fields []string) bool {
 	})
 }
 
-// provides says whether the step itself brings the namespace or the CRD for want of which an object was refused.
+// provides says whether the step itself brings the namespace or the CRD whose absence got an object refused.
 func (s *step) provides(o *Object, refusal metav1.Status) bool {
 	lacksNamespace := refusal.Code == http.StatusNotFound && !o.Unserved
 	return lacksNamespace && s.Apply.CreateNamespace || slices.ContainsFunc(s.objects, func(other *Object) bool {

@@ -63,13 +63,13 @@ func (s *step) expectWarnings() {
 	if s.expect.Warnings == nil {
 		return
 	}
-	heard := slices.Compact(slices.Sorted(slices.Values(s.Warnings)))
+	received := slices.Compact(slices.Sorted(slices.Values(s.Warnings)))
 	for i, text := range s.expect.Warnings {
-		if !slices.ContainsFunc(heard, func(warning string) bool { return strings.Contains(warning, text) }) {
-			s.report(reports.Mismatch{Line: s.lineOf("warnings", strconv.Itoa(i)), Expected: fmt.Sprintf("a warning that contains %q", text), Actual: cmp.Or(strings.Join(heard, "; "), "none")})
+		if !slices.ContainsFunc(received, func(warning string) bool { return strings.Contains(warning, text) }) {
+			s.report(reports.Mismatch{Line: s.lineOf("warnings", strconv.Itoa(i)), Expected: fmt.Sprintf("a warning that contains %q", text), Actual: cmp.Or(strings.Join(received, "; "), "none")})
 		}
 	}
-	for _, warning := range heard {
+	for _, warning := range received {
 		if !slices.ContainsFunc(s.expect.Warnings, func(text string) bool { return strings.Contains(warning, text) }) {
 			s.report(reports.Mismatch{Line: s.lineOf("warnings"), Expected: "no warning but those listed", Actual: warning})
 		}

@@ -167,7 +167,7 @@ func (s *step) dryRun() bool  { return s.Apply != nil && s.Apply.DryRun }
 // stores says whether the subject claims that the cluster now holds the manifests.
 func (s *step) stores() bool { return s.applies() && !s.failed() && !s.dryRun() }
 
-func (s *step) faultStruck() bool { return slices.ContainsFunc(s.Faults, record.Fault.Struck) }
+func (s *step) faultInjected() bool { return slices.ContainsFunc(s.Faults, record.Fault.Injected) }
 
 func (s *step) named(name string) *Object {
 	if s.byRecord == nil {

@@ -43,8 +43,8 @@ func theme(fields string) *unstructured.Unstructured {
 	return state
 }
 
-// A story is a record in the making: one apply of ConfigMap/theme, with no cluster.
-type story struct {
+// A fixture is a record in the making: one apply of ConfigMap/theme, with no cluster.
+type fixture struct {
 	step  *record.Step
 	theme *record.Object
 	live  *unstructured.Unstructured
@@ -52,14 +52,14 @@ type story struct {
 	refuses func(body string) bool
 }
 
-// An event is one thing that happens in a story.
-type event func(*story)
+// An event is one thing that happens in a fixture.
+type event func(*fixture)
 
-func tell(manifest string, events ...event) *story {
+func newFixture(manifest string, events ...event) *fixture {
 	GinkgoHelper()
 	kind, err := fieldmanager.SchemaFor(configMaps.GroupVersion().WithKind("ConfigMap"))
 	Expect(err).NotTo(HaveOccurred())
-	s := &story{
+	s := &fixture{
 		theme:   &record.Object{ID: object.ID{Kind: "ConfigMap", Namespace: "default", Name: "theme"}, Schema: kind},
 		refuses: func(string) bool { return false },
 	}
@@ -82,7 +82,7 @@ func tell(manifest string, events ...event) *story {
 }
 
 // verdict answers each dry run as a server with no defaults would.
-func (s *story) verdict() judge.Verdict {
+func (s *fixture) verdict() judge.Verdict {
 	for {
 		verdict := judge.Step(s.step, judge.Invariants)
 		for _, question := range verdict.Unanswered {
@@ -98,7 +98,7 @@ func (s *story) verdict() judge.Verdict {
 	}
 }
 
-func (s *story) broken() (lines []string) {
+func (s *fixture) broken() (lines []string) {
 	for _, mismatch := range s.verdict().Mismatches {
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(mismatch.Check, " ", mismatch.Path)))
 	}
@@ -107,7 +107,7 @@ func (s *story) broken() (lines []string) {
 
 // earlier is a write in an earlier step: the subject's, which stored that manifest, or else an editor's.
 func earlier(editor, fields string) event {
-	return func(s *story) {
+	return func(s *fixture) {
 		past := &s.theme.History
 		past.Writes = append(past.Writes, record.Write{Editor: editor, Before: s.live, After: theme(fields)})
 		if s.live, s.theme.Began = theme(fields), theme(fields); editor == "" {
@@ -116,18 +116,18 @@ func earlier(editor, fields string) event {
 	}
 }
 
-func (s *story) request(entry journal.Entry) {
+func (s *fixture) request(entry journal.Entry) {
 	s.step.Call.Requests, s.theme.Requests, s.theme.Asked = append(s.step.Call.Requests, entry), append(s.theme.Requests, entry), true
 }
 
-func reads(s *story) {
+func reads(s *fixture) {
 	s.request(journal.Entry{Action: clienttesting.NewGetAction(configMaps, "default", "theme"), Code: http.StatusOK, Served: true})
 	s.theme.WritesSeen = len(s.theme.Writes)
 }
 
 // sends is a whole update, of which the server stores something else.
 func sends(sent, stored string) event {
-	return func(s *story) {
+	return func(s *fixture) {
 		entry := journal.Entry{Action: clienttesting.NewUpdateAction(configMaps, "default", theme(sent)), Code: http.StatusOK, Served: true}
 		s.request(entry)
 		s.theme.Writes = append(s.theme.Writes, record.Write{Request: entry, Before: s.live, After: theme(stored)})
@@ -138,37 +138,37 @@ func sends(sent, stored string) event {
 func writes(fields string) event { return sends(fields, fields) }
 
 func deletes(with ...object.ID) event {
-	return func(s *story) {
+	return func(s *fixture) {
 		entry := journal.Entry{Action: clienttesting.NewDeleteAction(configMaps, "default", "theme"), Code: http.StatusOK, Served: true}
 		s.request(entry)
 		s.theme.Writes, s.live = append(s.theme.Writes, record.Write{Request: entry, Before: s.live, Deletes: true, Deleted: with}), nil
 	}
 }
 
-func isRefused(s *story) {
+func isRefused(s *fixture) {
 	refusal := &metav1.Status{Code: http.StatusForbidden, Message: "forbidden"}
 	s.request(journal.Entry{Action: clienttesting.NewUpdateAction(configMaps, "default", theme("")), Code: http.StatusForbidden, Refusal: refusal})
 }
 
 func anotherWrites(fields string) event {
-	return func(s *story) {
+	return func(s *fixture) {
 		s.theme.Writes, s.live = append(s.theme.Writes, record.Write{Editor: "other", Before: s.live, After: theme(fields)}), theme(fields)
 	}
 }
 
-func fails(message string) event { return func(s *story) { s.step.Call.Err = errors.New(message) } }
+func fails(message string) event { return func(s *fixture) { s.step.Call.Err = errors.New(message) } }
 
-func claims(outcome scenario.Outcome) event {
-	return func(s *story) { s.step.Call.Claims = map[object.ID]scenario.Outcome{s.theme.ID: outcome} }
+func reportsOutcome(outcome scenario.Outcome) event {
+	return func(s *fixture) { s.step.Call.Reported = map[object.ID]scenario.Outcome{s.theme.ID: outcome} }
 }
 
-func prunes(s *story)    { s.step.Apply.Prune = true }
-func recreates(s *story) { s.step.Apply.OnImmutable = scenario.Recreate }
+func prunes(s *fixture)    { s.step.Apply.Prune = true }
+func recreates(s *fixture) { s.step.Apply.OnImmutable = scenario.Recreate }
 
-func by(strategy scenario.Strategy) event { return func(s *story) { s.step.Strategy = strategy } }
+func by(strategy scenario.Strategy) event { return func(s *fixture) { s.step.Strategy = strategy } }
 
 func refusing(parts ...string) event {
-	return func(s *story) {
+	return func(s *fixture) {
 		s.refuses = func(body string) bool {
 			for _, part := range parts {
 				if !strings.Contains(body, part) {

@@ -40,19 +40,19 @@ func (s *step) nameOf(o *Object) string {
 	return ref.String()
 }
 
-// mostRetries is as many failed requests in a row as a subject that claims to retry must ride out.
-const mostRetries = 2
+// maxRetries is as many failed requests in a row as a subject that claims to retry must survive.
+const maxRetries = 2
 
 // disturbance says whether faults excuse the subject, and what it has claimed if they do not.
 func (s *step) disturbance() (excused bool, needs []scenario.Feature) {
-	struck := 0
+	injected := 0
 	for _, entry := range s.Call.Requests {
 		if entry.Fault == "" {
 			continue
 		}
 		transient := !entry.Injected || entry.Code == 0 || entry.Code == http.StatusOK || entry.Code == http.StatusTooManyRequests ||
 			entry.Code >= http.StatusInternalServerError || entry.Code == http.StatusConflict && journal.IsWrite(entry.Action)
-		if struck++; !transient || struck > mostRetries || !s.Subject.Has(scenario.FeatureRetry) {
+		if injected++; !transient || injected > maxRetries || !s.Subject.Has(scenario.FeatureRetry) {
 			return true, nil
 		}
 		needs = []scenario.Feature{scenario.FeatureRetry}
@@ -74,7 +74,7 @@ var pinned = regexp.MustCompile(`"(nodePort|healthCheckNodePort|clusterIPs?)":\[
 func (s *step) converges() {
 	excused, needs := s.disturbance()
 	// Admission may forbid a change that it would allow in a new object, such as a claim's growth.
-	if !s.failed() || len(s.Apply.Manifests()) == 0 || excused || slices.ContainsFunc(s.Failures, s.isInsurmountable) || slices.ContainsFunc(s.objects, s.obstructs) ||
+	if !s.failed() || len(s.Apply.Manifests()) == 0 || excused || slices.ContainsFunc(s.Failures, s.isUnavoidable) || slices.ContainsFunc(s.objects, s.obstructs) ||
 		slices.ContainsFunc(s.Call.Requests, func(entry journal.Entry) bool { return entry.Code == http.StatusForbidden }) {
 		return
 	}
@@ -97,8 +97,8 @@ func (s *step) converges() {
 	s.breach("An apply succeeds when nothing stands in its way.", expect, needs...)
 }
 
-// isInsurmountable says whether the server's refusal is one that the step gave no means to get past.
-func (s *step) isInsurmountable(failure Failure) bool {
+// isUnavoidable says whether the server's refusal is one that the step gave no means to get past.
+func (s *step) isUnavoidable(failure Failure) bool {
 	switch scenario.Class(failure.Class) {
 	case scenario.ClassInvalid:
 		// To get past a leftover, the subject might have to take away what someone else wrote.
@@ -206,11 +206,11 @@ func (s *step) pruningIsComplete() {
 	}
 }
 
-// waitsRightly holds a waiter to the truth. That it is not early is an invariant already.
-func (s *step) waitsRightly() {
+// verdictIsRight checks a waiter against the actual state. That it is not early is an invariant already.
+func (s *step) verdictIsRight() {
 	excused, needs := s.disturbance()
 	if excused || slices.ContainsFunc(s.Faults, func(fault record.Fault) bool { return fault.Delay != 0 || fault.Kill }) ||
-		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Names(), s.isDebatable) {
+		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Names(), s.hasAmbiguousReadiness) {
 		return
 	}
 	s.rule += s.Graded.Grade
@@ -232,8 +232,8 @@ func (s *step) waitsRightly() {
 // kindsWithOneReadiness are those of whose readiness there is one opinion.
 var kindsWithOneReadiness = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "Job.batch", "Pod", "PersistentVolumeClaim", "Service"}
 
-// isDebatable says whether sound waiters differ on an object: whether to wait on, or to give up.
-func (s *step) isDebatable(name string) bool {
+// hasAmbiguousReadiness says whether sound waiters differ on an object: whether to wait on, or to give up.
+func (s *step) hasAmbiguousReadiness(name string) bool {
 	o := s.Named[name]
 	if !object.SameUID(o.Began, o.After) || !object.SameUID(o.History.Left, o.After) || object.IsTerminating(o.After) || len(s.Wait.Rules) > 0 {
 		return true

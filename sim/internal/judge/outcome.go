@@ -12,14 +12,14 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-// facts are all that an outcome depends on. What the subject claims is not among them.
+// facts are all that an outcome depends on. What the subject reports is not among them.
 type facts struct {
 	stepFailed, dryRun bool
 	// applied says that the step has a manifest for the object, and unstored that the cluster does not hold all of it.
 	applied, unstored bool
 	// written is a stored write, tried also a refused one or a dry run, and asked also a read.
 	written, tried, asked bool
-	// refused says that the server's last word on the object was no, and deleted that the subject left it gone or going.
+	// refused says that the server refused the object's last write, and deleted that the subject left it gone or going.
 	refused, deleted bool
 	// prunable says that an earlier step applied it, and this one prunes.
 	prunable bool
@@ -201,30 +201,30 @@ func (s *step) plannedChange(o *Object) scenario.Outcome {
 	return scenario.Configured
 }
 
-// claims says which outcomes a subject may report besides those that the record fits.
-var claims = []struct {
+// allowedReports says which outcomes a subject may report besides those that the record fits.
+var allowedReports = []struct {
 	name   string
-	allows func(s *step, o *Object, claim scenario.Outcome) bool
+	allows func(s *step, o *Object, reported scenario.Outcome) bool
 }{
-	{"only it knows why it left an object alone in a step that failed", func(s *step, o *Object, claim scenario.Outcome) bool {
+	{"only it knows why it left an object alone in a step that failed", func(s *step, o *Object, reported scenario.Outcome) bool {
 		refusal := o.refusal()
-		return s.failed() && o.LastWrite() < 0 && (claim == scenario.Failed || claim == scenario.Skipped && (refusal == nil || journal.IsDryRun(refusal.Action)))
+		return s.failed() && o.LastWrite() < 0 && (reported == scenario.Failed || reported == scenario.Skipped && (refusal == nil || journal.IsDryRun(refusal.Action)))
 	}},
-	{"a write may be only a part of the work", func(s *step, o *Object, claim scenario.Outcome) bool {
-		return s.failed() && claim == scenario.Failed && (len(o.Unstored) > 0 || o.Change == scenario.Removed)
+	{"a write may be only a part of the work", func(s *step, o *Object, reported scenario.Outcome) bool {
+		return s.failed() && reported == scenario.Failed && (len(o.Unstored) > 0 || o.Change == scenario.Removed)
 	}},
-	{"a dry run's plan may get past a refusal", func(s *step, o *Object, claim scenario.Outcome) bool {
-		return s.failed() && s.dryRun() && claim == o.Change
+	{"a dry run's plan may get past a refusal", func(s *step, o *Object, reported scenario.Outcome) bool {
+		return s.failed() && s.dryRun() && reported == o.Change
 	}},
-	{"someone else may have removed it", func(s *step, o *Object, claim scenario.Outcome) bool {
-		return o.Manifest == nil && claim == scenario.Removed &&
-			(object.IsGoneOrGoing(o.After) || s.faultStruck() && !object.SameUID(o.found, o.After) || s.dryRun() && o.found != nil)
+	{"someone else may have removed it", func(s *step, o *Object, reported scenario.Outcome) bool {
+		return o.Manifest == nil && reported == scenario.Removed &&
+			(object.IsGoneOrGoing(o.After) || s.faultInjected() && !object.SameUID(o.found, o.After) || s.dryRun() && o.found != nil)
 	}},
-	{"it says that it left alone what the step does not name", func(_ *step, o *Object, claim scenario.Outcome) bool {
-		return o.Manifest == nil && o.LastWrite() < 0 && claim != scenario.Removed
+	{"it says that it left alone what the step does not name", func(_ *step, o *Object, reported scenario.Outcome) bool {
+		return o.Manifest == nil && o.LastWrite() < 0 && reported != scenario.Removed
 	}},
-	{"after a fault, it cannot know what its own write did", func(s *step, o *Object, claim scenario.Outcome) bool {
-		return s.faultStruck() && (succeeded(o.Outcome) || !succeeded(claim))
+	{"after a fault, it cannot know what its own write did", func(s *step, o *Object, reported scenario.Outcome) bool {
+		return s.faultInjected() && (succeeded(o.Outcome) || !succeeded(reported))
 	}},
 }
 
@@ -232,19 +232,19 @@ func succeeded(outcome scenario.Outcome) bool {
 	return outcome != scenario.Failed && outcome != scenario.Skipped
 }
 
-func (s *step) claimsAreTrue() {
+func (s *step) reportedOutcomesAreTrue() {
 	for _, o := range s.objects {
-		claim, happened := s.Call.Claims[o.ID], o.Outcome
-		allowed := claim == "" || s.mayBe(o, claim)
-		for _, row := range claims {
-			allowed = allowed || row.allows(s, o, claim)
+		reported, happened := s.Call.Reported[o.ID], o.Outcome
+		allowed := reported == "" || s.mayBe(o, reported)
+		for _, row := range allowedReports {
+			allowed = allowed || row.allows(s, o, reported)
 		}
-		// A step that fails makes no other claim that this object is stored.
-		if claim != "" && succeeded(claim) && s.failed() && !s.dryRun() && len(o.Unstored) > 0 && s.enforces(scenario.SuccessMeansStored) {
+		// A step that fails gives no other sign that this object is stored.
+		if reported != "" && succeeded(reported) && s.failed() && !s.dryRun() && len(o.Unstored) > 0 && s.enforces(scenario.SuccessMeansStored) {
 			allowed, happened = false, scenario.Failed
 		}
 		if !allowed {
-			s.report(reports.Mismatch{Object: o.ID.String(), Expected: fmt.Sprintf("the reported outcome %s, which is what happened", happened), Actual: "reported " + string(claim)})
+			s.report(reports.Mismatch{Object: o.ID.String(), Expected: fmt.Sprintf("the reported outcome %s, which is what happened", happened), Actual: "reported " + string(reported)})
 		}
 	}
 }

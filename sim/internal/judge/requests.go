@@ -17,15 +17,15 @@ func (o *Object) sentWrites() []journal.Entry {
 // refusal is the reply that best explains a failure. Real writes come before
 // dry runs, and of dry runs the first, since later ones only probe its cause.
 func (o *Object) refusal() *journal.Entry {
-	refused := standingRefusals(o.sentWrites())
-	for _, telling := range []bool{true, false} {
+	refused := unresolvedRefusals(o.sentWrites())
+	for _, isReal := range []bool{true, false} {
 		for _, write := range slices.Backward(refused) {
-			if !journal.IsDryRun(write.Action) && isTelling(write) == telling {
+			if !journal.IsDryRun(write.Action) && isRealRefusal(write) == isReal {
 				return &write
 			}
 		}
 		for _, write := range refused {
-			if telling && isTelling(write) {
+			if isReal && isRealRefusal(write) {
 				return &write
 			}
 		}
@@ -33,13 +33,13 @@ func (o *Object) refusal() *journal.Entry {
 	return nil
 }
 
-// standingRefusals leaves out each fault that the subject rode out by sending the request
+// unresolvedRefusals leaves out each fault that the subject got past by sending the request
 // again, and each on a dry run after which the server gave a refusal of its own.
-func standingRefusals(requests []journal.Entry) (refused []journal.Entry) {
+func unresolvedRefusals(requests []journal.Entry) (refused []journal.Entry) {
 	for i, request := range requests {
 		overtaken := func(later journal.Entry) bool {
 			dry := journal.IsDryRun(request.Action)
-			return !later.Injected && (dry && isTelling(later) ||
+			return !later.Injected && (dry && isRealRefusal(later) ||
 				later.Path == request.Path && journal.Verb(later.Action) == journal.Verb(request.Action) && journal.IsDryRun(later.Action) == dry)
 		}
 		if request.Refusal != nil && (!request.Injected || !slices.ContainsFunc(requests[i+1:], overtaken)) {
@@ -49,8 +49,8 @@ func standingRefusals(requests []journal.Entry) (refused []journal.Entry) {
 	return refused
 }
 
-// isTelling is true of a refusal, unless it is one by which a tool merely learns whether an object exists.
-func isTelling(request journal.Entry) bool {
+// isRealRefusal is true of a refusal, unless it is one by which a tool merely learns whether an object exists.
+func isRealRefusal(request journal.Entry) bool {
 	status := request.Refusal
 	switch {
 	case status == nil:
@@ -61,19 +61,19 @@ func isTelling(request journal.Entry) bool {
 	return status.Reason != metav1.StatusReasonAlreadyExists
 }
 
-// endsRefused says whether the last word on the subject's writes was no, or never came.
+// endsRefused says whether the subject's last write was refused, or got no reply.
 func (o *Object) endsRefused() bool {
 	for _, write := range slices.Backward(o.sentWrites()) {
-		if write.Refusal == nil || isTelling(write) {
+		if write.Refusal == nil || isRealRefusal(write) {
 			return write.Code == 0 || write.Refusal != nil
 		}
 	}
 	return false
 }
 
-// wasHindered says whether any of the requests was refused for good, or lost its reply.
-func wasHindered(requests []journal.Entry) bool {
-	return slices.ContainsFunc(standingRefusals(requests), func(request journal.Entry) bool {
-		return request.Injected || isTelling(request) || journal.IsWrite(request.Action) && !journal.IsDryRun(request.Action)
+// anyFailed says whether any of the requests was refused with no successful retry, or lost its reply.
+func anyFailed(requests []journal.Entry) bool {
+	return slices.ContainsFunc(unresolvedRefusals(requests), func(request journal.Entry) bool {
+		return request.Injected || isRealRefusal(request) || journal.IsWrite(request.Action) && !journal.IsDryRun(request.Action)
 	}) || slices.ContainsFunc(requests, func(request journal.Entry) bool { return request.Code == 0 && request.Fault != "" })
 }

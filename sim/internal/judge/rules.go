@@ -38,7 +38,7 @@ func merged(s *step) bool        { return s.Merged != nil }
 // rules are checked in this order. docs/scenarios.md describes the invariants, and docs/explore.md the laws.
 var rules = []rule{
 	{CheckEdit, Invariants, always, (*step).arrangedEditsSucceed},
-	{"fault", Invariants, called, (*step).faultsStrike},
+	{"fault", Invariants, called, (*step).faultsAreInjected},
 	{"error", Invariants, firstRun, (*step).expectErrors},
 	{"outcomes", Invariants, firstApply, (*step).expectOutcomes},
 	{"result", Invariants, merged, (*step).expectResult},
@@ -48,14 +48,14 @@ var rules = []rule{
 	{string(scenario.FailureRollsBack), Invariants, mayRollBack, (*step).failureRollsBack},
 	{"reason", Invariants, called, (*step).expectReason},
 	{"elapsed", Invariants, called, (*step).expectElapsed},
-	{"verdict", Invariants, waited, (*step).verdictHasGrounds},
+	{"verdict", Invariants, waited, (*step).verdictIsJustified},
 	{checkSubject, Invariants, waited, (*step).waitOnlyReads},
 	{"exists", Invariants, always, (*step).expectObjects},
 	{"selected", Invariants, always, (*step).expectSelected},
 	{"always", Invariants, always, (*step).expectAlways},
 	{"warnings", Invariants, always, (*step).expectWarnings},
 	{"maxWrites", Invariants, firstApply, (*step).expectFewWrites},
-	{checkSubject, Outcomes, firstApply, (*step).claimsAreTrue},
+	{checkSubject, Outcomes, firstApply, (*step).reportedOutcomesAreTrue},
 	{string(scenario.SuccessMeansStored), Invariants, firstApply, (*step).successMeansStored},
 	{string(scenario.OthersFieldsSurvive), Invariants, firstApply, (*step).othersFieldsSurvive},
 	{string(scenario.InvalidDeletesNothing), Invariants, firstApply, (*step).deletesAreAllowed},
@@ -71,7 +71,7 @@ var rules = []rule{
 	{"conflicts-are-refused", Laws, firstApply, (*step).conflictsAreRefused},
 	{"dropped-fields-go", Laws, firstApply, (*step).droppedFieldsGo},
 	{"pruning-is-complete", Laws, firstApply, (*step).pruningIsComplete},
-	{"waiter-is-not-", Laws, waited, (*step).waitsRightly},
+	{"waiter-is-not-", Laws, waited, (*step).verdictIsRight},
 	{"blocker-is-named", Laws, waited, (*step).blockerIsNamed},
 }
 
@@ -93,7 +93,7 @@ func Overdue(edits []record.DelayedEdit) (mismatches []reports.Mismatch) {
 	return mismatches
 }
 
-// NeverMade fails an operator's scenario that names what no object was ever called, or that ends with a fault still to strike.
+// NeverMade fails an operator's scenario that names what no object was ever called, or that ends with a fault not yet injected.
 func NeverMade(names []record.Name, armed []record.Fault) (mismatches []reports.Mismatch) {
 	for _, name := range names {
 		mismatches = append(mismatches, reports.Mismatch{
@@ -106,14 +106,14 @@ func NeverMade(names []record.Name, armed []record.Fault) (mismatches []reports.
 	return mismatches
 }
 
-// faultsStrike fails a step whose fault disturbed nothing, which would otherwise pass untested.
-func (s *step) faultsStrike() {
+// faultsAreInjected fails a step whose fault matched no request, which would otherwise pass untested.
+func (s *step) faultsAreInjected() {
 	for _, fault := range s.Faults {
 		expected := fmt.Sprintf("at least %d %s request(s) to inject the fault into", fault.Skip+1, fault.Verb)
 		if fault.Cache != "" {
 			expected = "at least 1 event for the cache of " + fault.Cache + " to delay"
 		}
-		if !fault.Struck() && !fault.Optional {
+		if !fault.Injected() && !fault.Optional {
 			s.report(reports.Mismatch{Line: fault.Line, Object: fault.Object, Expected: expected, Actual: fmt.Sprint(fault.Matched)})
 		}
 	}

@@ -19,11 +19,11 @@ const (
 
 func all(events ...event) []event { return events }
 
-var _ = DescribeTable("an outcome, whatever the subject claims",
+var _ = DescribeTable("an outcome, whatever the subject reports",
 	func(want scenario.Outcome, manifest string, events []event) {
-		for _, claim := range append(scenario.Outcome("").Choices(), "") {
-			verdict := tell(manifest, append(slices.Clone(events), claims(scenario.Outcome(claim)))...).verdict()
-			Expect(verdict.Objects[0].Outcome).To(Equal(want), "with the claim %q", claim)
+		for _, reported := range append(scenario.Outcome("").Choices(), "") {
+			verdict := newFixture(manifest, append(slices.Clone(events), reportsOutcome(scenario.Outcome(reported)))...).verdict()
+			Expect(verdict.Objects[0].Outcome).To(Equal(want), "with the reported outcome %q", reported)
 		}
 	},
 	Entry("created", scenario.Created, blue, all(writes(blue))),
@@ -40,11 +40,11 @@ var _ = DescribeTable("an outcome, whatever the subject claims",
 	Entry("failed, if nothing else did", scenario.Failed, red, all(earlier("", blue), fails("no"))),
 )
 
-var _ = DescribeTable("a claim",
+var _ = DescribeTable("a reported outcome",
 	func(allowed []scenario.Outcome, manifest string, events []event) {
-		for _, claim := range scenario.Outcome("").Choices() {
-			broken := tell(manifest, append(slices.Clone(events), claims(scenario.Outcome(claim)))...).broken()
-			Expect(slices.Contains(broken, "subject")).To(Equal(!slices.Contains(allowed, scenario.Outcome(claim))), "with the claim %q", claim)
+		for _, reported := range scenario.Outcome("").Choices() {
+			broken := newFixture(manifest, append(slices.Clone(events), reportsOutcome(scenario.Outcome(reported)))...).broken()
+			Expect(slices.Contains(broken, "subject")).To(Equal(!slices.Contains(allowed, scenario.Outcome(reported))), "with the reported outcome %q", reported)
 		}
 	},
 	Entry("must be the outcome of a step that succeeded", []scenario.Outcome{scenario.Configured}, red, all(earlier("", blue), writes(red))),
@@ -54,7 +54,7 @@ var _ = DescribeTable("a claim",
 
 var _ = DescribeTable("the invariants",
 	func(manifest string, events []event, want ...string) {
-		Expect(tell(manifest, events...).broken()).To(HaveExactElements(want))
+		Expect(newFixture(manifest, events...).broken()).To(HaveExactElements(want))
 	},
 	Entry("hold of a faithful write", blue, all(writes(blue))),
 	Entry("miss no value", blue, all(writes(red)), "success-means-stored .data.colour"),
@@ -76,8 +76,8 @@ var _ = DescribeTable("the invariants",
 	Entry("fail a finalizer", blue, all(writes("metadata: {finalizers: [a]}, "+blue)), `changes-have-a-cause .metadata.finalizers[="a"]`),
 	Entry("fail an owner", blue, all(writes("metadata: {ownerReferences: [{uid: a}]}, "+blue)), `changes-have-a-cause .metadata.ownerReferences[uid="a"].uid`),
 	Entry("allow an owner when reconciling", blue, all(by(scenario.Reconcile), writes("metadata: {ownerReferences: [{uid: a}]}, "+blue))),
-	Entry("allow declared objects", "none", all(writes(blue), func(s *story) { s.step.Subject.Bookkeeping = func(scenario.Ref) bool { return true } })),
-	Entry("allow declared paths, and no others", blue, all(writes(blue+", immutable: true, binaryData: {a: YQ==}"), func(s *story) {
+	Entry("allow declared objects", "none", all(writes(blue), func(s *fixture) { s.step.Subject.Bookkeeping = func(scenario.Ref) bool { return true } })),
+	Entry("allow declared paths, and no others", blue, all(writes(blue+", immutable: true, binaryData: {a: YQ==}"), func(s *fixture) {
 		s.step.Subject.BookkeepingPath = func(_ scenario.Ref, path string) bool { return path == ".binaryData" }
 	}), "changes-have-a-cause .immutable"),
 
@@ -91,7 +91,7 @@ var _ = DescribeTable("the invariants",
 	Entry("go by PipeCD's annotations only for a subject that has them", "metadata: {annotations: {pipecd.dev/sync-by-replace: enabled}}",
 		all(earlier("other", blue), writes("metadata: {annotations: {pipecd.dev/sync-by-replace: enabled}}")), "others-fields-survive .data.colour"),
 	Entry("go by them for one that has", "metadata: {annotations: {pipecd.dev/sync-by-replace: enabled}}",
-		all(earlier("other", blue), writes("metadata: {annotations: {pipecd.dev/sync-by-replace: enabled}}"), func(s *story) {
+		all(earlier("other", blue), writes("metadata: {annotations: {pipecd.dev/sync-by-replace: enabled}}"), func(s *fixture) {
 			s.step.Subject.Features = []scenario.Feature{scenario.FeatureAnnotations}
 		})),
 
@@ -104,14 +104,14 @@ var _ = DescribeTable("the invariants",
 	Entry("find a Secret's value in an annotation", blue, all(writes("metadata: {annotations: {a: token made-up-0001}}, "+blue)), "secret-stays-secret .metadata.annotations.a"),
 	Entry("find it inside base64", blue,
 		all(writes("metadata: {annotations: {a: x"+base64.StdEncoding.EncodeToString([]byte("a=made-up-0001;"))+"}}, "+blue)), "secret-stays-secret .metadata.annotations.a"),
-	Entry("find it in the output", blue, all(writes(blue), func(s *story) { s.step.Call.Output = "token: 'made-up-0001'" }), "secret-stays-secret"),
+	Entry("find it in the output", blue, all(writes(blue), func(s *fixture) { s.step.Call.Output = "token: 'made-up-0001'" }), "secret-stays-secret"),
 	Entry("take no common or public value for a leak", blue, all(writes(`metadata: {annotations: {a: "true", b: db.example}}, `+blue))),
 )
 
 var _ = DescribeTable("an expected error",
 	func(expect scenario.Expect, events []event, want ...string) {
 		expect.Error = &scenario.ExpectedError{}
-		told := tell(red, append([]event{earlier("", blue)}, events...)...)
+		told := newFixture(red, append([]event{earlier("", blue)}, events...)...)
 		told.step.Expect = &expect
 		Expect(told.broken()).To(HaveExactElements(want))
 	},

@@ -83,10 +83,10 @@ func (s *step) dryRunKeepsItsPromise() {
 			continue
 		}
 		// A subject may settle a conflict by a write that a dry run cannot make, so only one that it left standing counts.
-		refusal, foreseen := o.refusal(), s.foresee(o)
+		refusal, predicted := o.refusal(), s.predictFailure(o)
 		leftStanding := len(o.sentWrites()) == 0 || o.endsRefused() && refusal != nil && len(classify(*refusal.Refusal).Conflicts) > 0
-		if foreseen != nil && (foreseen.invalidAlone || foreseen.is(scenario.ClassImmutable) || len(foreseen.Conflicts) > 0 && leftStanding) {
-			s.report(reports.Mismatch{Object: o.ID.String(), Expected: "a failed dry run: " + foreseen.Message, Actual: "success"})
+		if predicted != nil && (predicted.invalidAlone || predicted.is(scenario.ClassImmutable) || len(predicted.Conflicts) > 0 && leftStanding) {
+			s.report(reports.Mismatch{Object: o.ID.String(), Expected: "a failed dry run: " + predicted.Message, Actual: "success"})
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/applysim/applysim/sim/subject"
 )
 
-// lateAfter is how long after the truth a right verdict is still graded right.
+// lateAfter is how long after the actual state is decided a right verdict is still graded right.
 const lateAfter = 30 * time.Second
 
 func (s *step) grade() *reports.Wait {
@@ -44,7 +44,7 @@ func gradedAs(verdict scenario.Verdict, waited record.Wait, after time.Duration)
 	return graded
 }
 
-// gradeOf sets a verdict against the truth, which had stood for the given time.
+// gradeOf compares a verdict with the actual state, which had lasted for the given time.
 func gradeOf(verdict scenario.Verdict, truth controllers.State, stood time.Duration) string {
 	switch {
 	case verdict == scenario.VerdictReady && truth != controllers.Ready:
@@ -89,21 +89,21 @@ func (s *step) isNotEarly() {
 	}
 }
 
-// verdictHasGrounds keeps a waiter that is merely broken from meeting an expected failure or timeout.
-func (s *step) verdictHasGrounds() {
+// verdictIsJustified keeps a waiter that is merely broken from meeting an expected failure or timeout.
+func (s *step) verdictIsJustified() {
 	if !s.failed() || len(s.Mismatches) > 0 {
 		return
 	}
-	asked, wholeStory := false, true
+	asked, stateIsKnown := false, true
 	for i, name := range s.Wait.Names() {
 		o := s.Named[name]
-		// The truth is the whole story only of a workload that is still the one applied.
-		asked, wholeStory = asked || o.Asked, wholeStory && s.Waited.Rollouts[i].Object != "" && !object.IsGoneOrGoing(o.After) &&
+		// The simulated state is conclusive only for a workload that is still the one applied.
+		asked, stateIsKnown = asked || o.Asked, stateIsKnown && s.Waited.Rollouts[i].Object != "" && !object.IsGoneOrGoing(o.After) &&
 			(o.History.UID == "" || o.History.UID == o.After.GetUID())
 	}
 	if actual := s.Graded.Verdict + ": " + s.Graded.Reason; !asked {
 		s.reportVerdict("a verdict from a waiter that has read the objects", actual)
-	} else if wholeStory && s.Graded.Grade == "false-alarm" && len(s.expect.Verdict) <= 1 && len(s.Wait.Rules) == 0 {
+	} else if stateIsKnown && s.Graded.Grade == "false-alarm" && len(s.expect.Verdict) <= 1 && len(s.Wait.Rules) == 0 {
 		s.reportVerdict("a failed verdict only after the rollout has failed, but it is "+s.Graded.Truth, actual)
 	}
 }

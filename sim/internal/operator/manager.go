@@ -116,11 +116,11 @@ func (m *Manager) Now() time.Time { return m.last.now }
 func (m *Manager) SleepUntil(ctx context.Context, until time.Time) error {
 	return m.do(ctx, func(b *bubble) {
 		select {
-		case <-b.stirred:
+		case <-b.activity:
 		default:
 		}
 		select {
-		case <-b.stirred:
+		case <-b.activity:
 		case <-time.After(time.Until(until)):
 		}
 	})

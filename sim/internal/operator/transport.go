@@ -69,15 +69,15 @@ func (o *outlet) send(request Request) (*http.Response, error) {
 type transport struct {
 	out   *outlet
 	trace *Trace
-	// stirred is told of each write and each new watch.
-	stirred chan struct{}
+	// activity is told of each write and each new watch.
+	activity chan struct{}
 
 	mutex   sync.Mutex
 	streams []*stream
 }
 
 func newTransport(out *outlet, trace *Trace) *transport {
-	return &transport{out: out, trace: trace, stirred: make(chan struct{}, 1)}
+	return &transport{out: out, trace: trace, activity: make(chan struct{}, 1)}
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -120,7 +120,7 @@ func (t *transport) send(sent *http.Request, forCache bool) (*http.Response, err
 		response.Body = events
 	}
 	if events != nil || sent.Method != http.MethodGet {
-		signal(t.stirred)
+		signal(t.activity)
 	}
 	return response, err
 }

@@ -37,8 +37,8 @@ type watched struct {
 	list   url.URL
 	body   io.Closer
 	events *bufio.Reader
-	// told has the revision of each object that the manager has been sent, or has listed itself.
-	told map[types.UID]uint64
+	// delivered has the revision of each object that the manager has been sent, or has listed itself.
+	delivered map[types.UID]uint64
 	// listing says that the events which list what there is have not all come.
 	listing, needsBookmark bool
 }
@@ -61,7 +61,7 @@ func (w *Watches) Open(ctx context.Context, request Request, kind schema.GroupKi
 	from := revisionOf(query.Get("resourceVersion"))
 	each := &watched{
 		id: request.Watch, kind: kind, list: *sent.URL, body: response.Body, events: bufio.NewReader(response.Body),
-		told: map[types.UID]uint64{}, needsBookmark: query.Get("sendInitialEvents") == "true",
+		delivered: map[types.UID]uint64{}, needsBookmark: query.Get("sendInitialEvents") == "true",
 	}
 	each.listing = each.needsBookmark || from == 0
 	each.list.RawQuery = url.Values{"labelSelector": query["labelSelector"], "fieldSelector": query["fieldSelector"]}.Encode()
@@ -69,7 +69,7 @@ func (w *Watches) Open(ctx context.Context, request Request, kind schema.GroupKi
 	if !each.listing {
 		stored, _, err := w.list(ctx, each.list)
 		for uid, revision := range stored {
-			each.told[uid] = min(revision, from)
+			each.delivered[uid] = min(revision, from)
 		}
 		return response, err
 	}
@@ -107,7 +107,7 @@ func (w *Watches) read(ctx context.Context, from *watched, now time.Time, lagOf 
 	if err != nil {
 		return false, err
 	}
-	for untold := from.untold(stored); len(untold) > 0 || from.needsBookmark || stored == nil; {
+	for unsent := from.unsent(stored); len(unsent) > 0 || from.needsBookmark || stored == nil; {
 		event := Event{watch: from.id, kind: from.kind, path: from.list.String(), sent: now}
 		if stored != nil {
 			event.line, _ = from.events.ReadBytes('\n') // At its end there is no whole line.
@@ -123,14 +123,14 @@ func (w *Watches) read(ctx context.Context, from *watched, now time.Time, lagOf 
 		case event.Type == watch.Bookmark:
 			from.needsBookmark = false
 		case event.Type == watch.Deleted:
-			delete(from.told, about.UID)
+			delete(from.delivered, about.UID)
 		default:
-			from.told[about.UID] = revisionOf(about.ResourceVersion)
+			from.delivered[about.UID] = revisionOf(about.ResourceVersion)
 		}
-		if uid := event.Object.Metadata.UID; from.told[uid] == stored[uid] {
-			delete(untold, uid)
+		if uid := event.Object.Metadata.UID; from.delivered[uid] == stored[uid] {
+			delete(unsent, uid)
 		} else {
-			untold[uid] = true
+			unsent[uid] = true
 		}
 		if from.listing {
 			w.Feed.add(event, Lag{})
@@ -142,11 +142,11 @@ func (w *Watches) read(ctx context.Context, from *watched, now time.Time, lagOf 
 	return false, nil
 }
 
-func (w *watched) untold(stored map[types.UID]uint64) map[types.UID]bool {
+func (w *watched) unsent(stored map[types.UID]uint64) map[types.UID]bool {
 	differs := map[types.UID]bool{}
-	for _, revisions := range []map[types.UID]uint64{stored, w.told} {
+	for _, revisions := range []map[types.UID]uint64{stored, w.delivered} {
 		for uid := range revisions {
-			if stored[uid] != w.told[uid] {
+			if stored[uid] != w.delivered[uid] {
 				differs[uid] = true
 			}
 		}

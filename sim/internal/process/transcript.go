@@ -47,7 +47,7 @@ func (t *Transcript) Ending() string {
 	return t.ending
 }
 
-// NoteEnding gives the context's transcript the last words of a command, as they are to be shown.
+// NoteEnding gives the context's transcript the last output of a command, as they are to be shown.
 func NoteEnding(ctx context.Context, text string) {
 	if t, attached := ctx.Value(transcriptKey{}).(*Transcript); attached {
 		t.mutex.Lock()

@@ -81,8 +81,8 @@ type Call struct {
 	// Err is what the subject returned. Misconduct is set instead if it gave no answer.
 	Err        error
 	Misconduct string
-	// Claims are the outcomes that it reported.
-	Claims   map[object.ID]scenario.Outcome
+	// Reported are the outcomes that it reported.
+	Reported map[object.ID]scenario.Outcome
 	Requests []journal.Entry
 	// Output is all that its commands printed. It is kept only in a scenario that has Secrets.
 	Output  string
@@ -126,8 +126,8 @@ type Fault struct {
 	Line, Matched int
 }
 
-// Struck says whether the fault disturbed a request.
-func (f Fault) Struck() bool { return f.Matched > f.Skip }
+// Injected says whether the fault was injected into a request.
+func (f Fault) Injected() bool { return f.Matched > f.Skip }
 
 // A Name is one that a scenario gives an object.
 type Name struct {

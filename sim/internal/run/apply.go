@@ -20,11 +20,11 @@ import (
 
 // StandsIn says whether the harness does an apply in the subject's place. It
 // does so only where the apply is not the point, so that its work earns no pass.
-func StandsIn(who subject.Subject, story *scenario.Scenario, step scenario.Step) bool {
+func StandsIn(who subject.Subject, scn *scenario.Scenario, step scenario.Step) bool {
 	apply := step.Apply
 	return who.Applier == nil && apply != nil && step.Expect == nil && apply.As == "" &&
 		!apply.Prune && !apply.DryRun && !apply.CreateNamespace && apply.OnImmutable != scenario.Recreate &&
-		slices.ContainsFunc(story.Steps, func(other scenario.Step) bool { return other.Wait != nil })
+		slices.ContainsFunc(scn.Steps, func(other scenario.Step) bool { return other.Wait != nil })
 }
 
 func (r *Runner) apply(ctx context.Context, step scenario.Step) error {
@@ -154,7 +154,7 @@ func (r *Runner) applyInSubjectsPlace(ctx context.Context) error {
 
 // recordClaims takes objects as a subject names them: perhaps without a version, or with the default namespace for a kind that nobody knows.
 func (r *Runner) recordClaims(ctx context.Context, claims []subject.Claim) error {
-	r.step.Call.Claims = make(map[object.ID]scenario.Outcome, len(claims))
+	r.step.Call.Reported = make(map[object.ID]scenario.Outcome, len(claims))
 	for _, claim := range claims {
 		ref := claim.Object
 		if unplaced := (object.ID{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}); r.find(unplaced) != nil && ref.Namespace == scenario.DefaultNamespace {
@@ -166,7 +166,7 @@ func (r *Runner) recordClaims(ctx context.Context, claims []subject.Claim) error
 		if err != nil {
 			return err
 		}
-		r.step.Call.Claims[each.id] = claim.Outcome
+		r.step.Call.Reported[each.id] = claim.Outcome
 	}
 	return nil
 }

@@ -22,9 +22,9 @@ import (
 // timeToRecover is how long the last good release gets to be ready again after a rollback.
 const timeToRecover = time.Hour
 
-// A deploy follows what is really so during an apply whose subject promises to wait, or to roll back.
+// A deploy follows the objects' actual state during an apply whose subject promises to wait, or to roll back.
 type deploy struct {
-	witness
+	rolloutObserver
 	blockers []record.Blocker
 	// gap is why the readiness of some object is not known.
 	gap error
@@ -42,7 +42,7 @@ func (r *Runner) beginDeploy(ctx context.Context) (*deploy, error) {
 	if who := r.options.Subject; r.step.Apply.DryRun || !who.Has(scenario.FeatureApplyWaits) && !who.Has(scenario.FeatureRollsBack) {
 		return nil, nil
 	}
-	d := &deploy{witness: witness{Runner: r, began: r.timeline.Now()}, nearest: map[*tracked]int{}, renewed: map[*tracked]bool{}, takenBack: map[*tracked]bool{}}
+	d := &deploy{rolloutObserver: rolloutObserver{Runner: r, began: r.timeline.Now()}, nearest: map[*tracked]int{}, renewed: map[*tracked]bool{}, takenBack: map[*tracked]bool{}}
 	for _, each := range r.touched {
 		if each.record.Manifest != nil {
 			d.objects, d.nearest[each] = append(d.objects, each), d.distance(ctx, each)

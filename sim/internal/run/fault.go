@@ -27,7 +27,7 @@ func (r *Runner) addFaultReactors(ctx, running context.Context, recorder *journa
 	react := func(action clienttesting.Action) (effect error) {
 		r.whileRunning(running, func() {
 			if fault := r.faultFor(action); fault != nil {
-				effect = r.strike(ctx, fault, action, end)
+				effect = r.inject(ctx, fault, action, end)
 				if r.afterFault != nil && (fault.Delay != 0 || fault.RetryAfter != 0 || len(fault.Before) > 0) {
 					r.afterFault(ctx)
 				}
@@ -71,7 +71,7 @@ func (r *Runner) matches(fault *scenario.Fault, action clienttesting.Action) boo
 	return fault.Object == "" || r.concerns(action, r.identify(r.ref(fault.Object)))
 }
 
-func (r *Runner) strike(ctx context.Context, fault *record.Fault, action clienttesting.Action, end context.CancelCauseFunc) *journal.Fault {
+func (r *Runner) inject(ctx context.Context, fault *record.Fault, action clienttesting.Action, end context.CancelCauseFunc) *journal.Fault {
 	switch {
 	case fault.LoseReply:
 		return &journal.Fault{Name: "reply lost", LoseReply: true}

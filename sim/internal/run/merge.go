@@ -17,7 +17,7 @@ func (r *Runner) merge(ctx context.Context, step scenario.Step) error {
 	merge := step.Merge
 	request := subject.MergeRequest{
 		Recorded: content.Copy(merge.Recorded), Desired: content.Copy(merge.Desired), Live: content.Copy(merge.Live), DetectConflicts: merge.DetectConflicts,
-		CRD: r.scenario.Definition(object.KindOf(&unstructured.Unstructured{Object: merge.Desired})).DeepCopy(),
+		CRD: r.scenario.CRD(object.KindOf(&unstructured.Unstructured{Object: merge.Desired})).DeepCopy(),
 	}
 	if merge.CRD != nil {
 		request.CRD = &unstructured.Unstructured{Object: content.Copy(merge.CRD)}

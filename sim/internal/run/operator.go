@@ -39,7 +39,7 @@ func (r *Runner) hasManager() bool { return r.options.Subject.Has(scenario.Featu
 // hasUser says whether the harness stores that operator's manifests, as they are.
 func (r *Runner) hasUser() bool { return r.hasManager() && r.options.Subject.Operator.Prepare == nil }
 
-// applyForOperator stores the manifests as the operator's user would, whom no fault strikes, and lets the operator act on them.
+// applyForOperator stores the manifests as the operator's user would, with no fault injected, and lets the operator act on them.
 func (r *Runner) applyForOperator(ctx context.Context, request subject.ApplyRequest, store call) error {
 	faults := r.armed
 	r.armed = nil
@@ -81,7 +81,7 @@ func (r *Runner) operate(ctx context.Context, atLeast time.Duration) error {
 	limited, cancel := context.WithTimeoutCause(ctx, r.options.StepTimeout,
 		&subject.MisconductError{What: fmt.Sprintf("it hung: its goroutines were not all blocked on channels or timers in %s of real time", r.options.StepTimeout)})
 	defer cancel()
-	watch := newRestWatch(r, atLeast)
+	watch := newSettleWatch(r, atLeast)
 	r.afterWrite = watch.noteWrite
 	defer func() { r.afterWrite = nil }()
 

@@ -16,46 +16,46 @@ import (
 	"github.com/applysim/applysim/sim/subject"
 )
 
-// Past these an operator never rests. docs/operators.md states them.
+// Past these an operator never settles. docs/operators.md states them.
 const (
-	// mostWritesOfOne and mostWrites count from when it last was quiet for its patience.
-	mostWritesOfOne = 200
-	mostWrites      = 5000
-	// mostIdleWrites is how often within its patience it may update one object and change nothing.
-	mostIdleWrites = 20
-	longestUnrest  = time.Hour
+	// maxWritesPerObject and maxWrites count from when it last was quiet for its patience.
+	maxWritesPerObject = 200
+	maxWrites          = 5000
+	// maxNoOpWrites is how often within its patience it may update one object and change nothing.
+	maxNoOpWrites = 20
+	maxUnsettled  = time.Hour
 )
 
-// A restWatch finds when an operator has come to rest in a step: when its patience has passed with no change and no event.
-type restWatch struct {
+// A settleWatch finds when an operator has settled in a step: when its patience has passed with no change and no event.
+type settleWatch struct {
 	*Runner
 	patience time.Duration
 	// began is when the step did, and end the soonest that it may be over.
 	began, end time.Time
-	// changed is when the operator last changed an object, and stirred when it last did that or got an event.
-	changed, stirred time.Time
-	writes           map[object.ID]int
-	total            int
-	idleWrites       map[object.ID][]time.Time
+	// changed is when the operator last changed an object, and lastActivity when it last did that or got an event.
+	changed, lastActivity time.Time
+	writes                map[object.ID]int
+	total                 int
+	noOpWrites            map[object.ID][]time.Time
 	// last says what it last changed.
 	last string
 }
 
-func newRestWatch(r *Runner, atLeast time.Duration) *restWatch {
+func newSettleWatch(r *Runner, atLeast time.Duration) *settleWatch {
 	now := r.timeline.Now()
-	w := &restWatch{
-		Runner: r, patience: r.options.Subject.Operator.Patience, began: now, end: now.Add(atLeast), changed: now, stirred: now,
-		writes: map[object.ID]int{}, idleWrites: map[object.ID][]time.Time{},
+	w := &settleWatch{
+		Runner: r, patience: r.options.Subject.Operator.Patience, began: now, end: now.Add(atLeast), changed: now, lastActivity: now,
+		writes: map[object.ID]int{}, noOpWrites: map[object.ID][]time.Time{},
 	}
 	if atLeast > 0 {
-		w.stirred = now.Add(-w.patience) // It was at rest, and nothing has happened yet.
+		w.lastActivity = now.Add(-w.patience) // It was at rest, and nothing has happened yet.
 	}
 	return w
 }
 
-func (w *restWatch) busyFor() time.Duration { return w.changed.Sub(w.began) }
+func (w *settleWatch) busyFor() time.Duration { return w.changed.Sub(w.began) }
 
-func (w *restWatch) noteWrite(_ context.Context, each *tracked) {
+func (w *settleWatch) noteWrite(_ context.Context, each *tracked) {
 	if len(each.record.Writes) == 0 {
 		return
 	}
@@ -67,15 +67,15 @@ func (w *restWatch) noteWrite(_ context.Context, each *tracked) {
 	w.total++
 	verb := journal.Verb(write.Request.Action)
 	if !object.SameUID(write.Before, write.After) || write.Before.GetResourceVersion() != write.After.GetResourceVersion() {
-		w.changed, w.stirred, w.last = now, now, describeChange(each.id, write)
+		w.changed, w.lastActivity, w.last = now, now, describeChange(each.id, write)
 	} else if verb != "apply" && write.Request.Action.GetSubresource() != "status" {
-		recent := slices.DeleteFunc(append(w.idleWrites[each.id], now), func(at time.Time) bool { return now.Sub(at) > w.patience })
-		if w.idleWrites[each.id] = recent; len(recent) > mostIdleWrites {
+		recent := slices.DeleteFunc(append(w.noOpWrites[each.id], now), func(at time.Time) bool { return now.Sub(at) > w.patience })
+		if w.noOpWrites[each.id] = recent; len(recent) > maxNoOpWrites {
 			w.giveUp("%d times within %s it sent a no-op %s of %s; it may be undoing the server's defaults",
 				len(recent), scenario.Duration(w.patience), verb, each.id)
 		}
 	}
-	if w.writes[each.id] > mostWritesOfOne || w.total > mostWrites {
+	if w.writes[each.id] > maxWritesPerObject || w.total > maxWrites {
 		w.giveUp("it has written %s %d times and other objects %d times with no pause, and last %s", each.id, w.writes[each.id], w.total-w.writes[each.id], w.last)
 	}
 }
@@ -96,12 +96,12 @@ func describeChange(id object.ID, write record.Write) string {
 	return fmt.Sprintf("changed %s of %s", strings.Join(paths[:min(len(paths), 3)], ", "), id)
 }
 
-func (w *restWatch) giveUp(format string, args ...any) {
+func (w *settleWatch) giveUp(format string, args ...any) {
 	w.operated.end(&subject.MisconductError{What: "it never settles: " + fmt.Sprintf(format, args...)})
 }
 
-// await gives the operator its events, and moves both clocks, until it rests or its run ends.
-func (w *restWatch) await(ctx context.Context) error {
+// await gives the operator its events, and moves both clocks, until it settles or its run ends.
+func (w *settleWatch) await(ctx context.Context) error {
 	o := w.operated
 	defer context.AfterFunc(ctx, func() {
 		if _, hung := errors.AsType[*subject.MisconductError](context.Cause(ctx)); hung {
@@ -118,14 +118,14 @@ func (w *restWatch) await(ctx context.Context) error {
 		}
 		// A fault that delays a request moves only the cluster's clock, and the manager's must follow first.
 		if events := o.watches.Feed.Take(o.Now()); len(events) > 0 {
-			w.stirred = now
+			w.lastActivity = now
 			if err := w.unlocked(func() error { return o.Deliver(ctx, events) }); err != nil {
 				return err
 			}
 			continue
 		}
-		until, rests := w.nextStop(now)
-		if rests {
+		until, settled := w.nextStop(now)
+		if settled {
 			return nil
 		}
 		if err := w.unlocked(func() error { return o.SleepUntil(ctx, until) }); err != nil {
@@ -135,16 +135,16 @@ func (w *restWatch) await(ctx context.Context) error {
 	return nil
 }
 
-func (w *restWatch) nextStop(now time.Time) (until time.Time, rests bool) {
+func (w *settleWatch) nextStop(now time.Time) (until time.Time, settled bool) {
 	o := w.operated
-	until = slices.MaxFunc([]time.Time{w.end, w.stirred.Add(w.patience)}, time.Time.Compare)
+	until = slices.MaxFunc([]time.Time{w.end, w.lastActivity.Add(w.patience)}, time.Time.Compare)
 	event, held := o.watches.Feed.Next()
-	switch overdue := now.Sub(w.end) > longestUnrest; {
+	switch overdue := now.Sub(w.end) > maxUnsettled; {
 	case overdue && now.Sub(w.changed) < w.patience:
-		w.giveUp("it is still writing after %s, and last %s", scenario.Duration(longestUnrest), w.last)
+		w.giveUp("it is still writing after %s, and last %s", scenario.Duration(maxUnsettled), w.last)
 		return now, true
 	case overdue && o.trace.Running() && len(o.trace.Failing()) == 0:
-		w.giveUp("a reconcile is still under way after %s", scenario.Duration(longestUnrest))
+		w.giveUp("a reconcile is still under way after %s", scenario.Duration(maxUnsettled))
 		return now, true
 	case overdue && !held:
 		return now, true // It is the cluster that goes on.

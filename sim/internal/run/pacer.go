@@ -38,7 +38,7 @@ const (
 // A pacer moves virtual time for a waiter that cannot. It holds each state
 // until the waiter has seen it and has had the time to answer.
 type pacer struct {
-	*witness
+	*rolloutObserver
 	deadline  time.Time
 	resources []schema.GroupResource
 	commands  process.Observer
@@ -47,8 +47,8 @@ type pacer struct {
 	// states are those shown so far. They need the runner's mutex.
 	states []shownState
 
-	mutex sync.Mutex
-	sight sight
+	mutex      sync.Mutex
+	waiterView waiterView
 	// read has the paths that the waiter has asked for since time last moved.
 	read map[string]bool
 }
@@ -61,8 +61,8 @@ type shownState struct {
 	versions string
 }
 
-// sight is what the waiter's requests tell of it. States count from 1.
-type sight struct {
+// waiterView is what the waiter's requests tell of it. States count from 1.
+type waiterView struct {
 	state int
 	// moving says that the cluster is on its way to the next state.
 	moving bool
@@ -78,17 +78,17 @@ type sight struct {
 	delivered bool
 }
 
-func (s sight) sees() bool { return s.seen == s.state || s.watches > 0 }
+func (s waiterView) sees() bool { return s.seen == s.state || s.watches > 0 }
 
 // learn gives the waiter the benefit of the doubt while the cluster moves.
-func (s *sight) learn() {
+func (s *waiterView) learn() {
 	if s.known = s.state; s.moving {
 		s.known++
 	}
 }
 
-func newPacer(ctx context.Context, w *witness, timeout time.Duration) *pacer {
-	p := &pacer{witness: w, deadline: w.began.Add(timeout)}
+func newPacer(ctx context.Context, w *rolloutObserver, timeout time.Duration) *pacer {
+	p := &pacer{rolloutObserver: w, deadline: w.began.Add(timeout)}
 	for _, each := range w.objects {
 		resource, _ := w.mapper.Known(each.id.GroupKind().WithVersion(each.version))
 		p.resources = append(p.resources, resource.GroupResource())
@@ -105,7 +105,7 @@ func newPacer(ctx context.Context, w *witness, timeout time.Duration) *pacer {
 func (p *pacer) pace(ctx context.Context, c call) call {
 	c.wrap = func(next http.RoundTripper) http.RoundTripper { return pacedTransport{p, next} }
 	c.beside = func(running context.Context) error { return p.lead(ctx, running) }
-	return p.keeper.attend(c)
+	return p.keeper.instrument(c)
 }
 
 // show notes that the cluster is at rest in a new state.
@@ -119,7 +119,7 @@ func (p *pacer) show(ctx context.Context) {
 		versions.WriteByte(' ')
 	}
 	p.states = append(p.states, shownState{p.truth, p.reason, p.since, versions.String()})
-	p.note(func(s *sight) {
+	p.note(func(s *waiterView) {
 		p.read = map[string]bool{}
 		if s.state, s.moving = s.state+1, false; s.anyWatches > 0 {
 			s.learn()
@@ -141,12 +141,12 @@ func (p *pacer) lead(ctx, running context.Context) error {
 				hold = timeToAnswer
 			}
 		})
-		p.idle(running, timeToLook, sight.sees)
-		p.idle(running, timeToDeliver, func(s sight) bool { return !changed || s.watches == 0 || s.delivered })
+		p.idle(running, timeToLook, waiterView.sees)
+		p.idle(running, timeToDeliver, func(s waiterView) bool { return !changed || s.watches == 0 || s.delivered })
 		p.idle(running, hold, nil)
 		// A waiter that has lost its watch meanwhile is backing off, not blind.
 		if s := p.note(nil); s.seen == 0 && s.watches == 0 && s.known > 0 {
-			p.idle(running, timeToLook, sight.sees)
+			p.idle(running, timeToLook, waiterView.sees)
 			p.idle(running, hold, nil)
 		}
 		if p.keeper.seesClock(p.deadline) {
@@ -155,7 +155,7 @@ func (p *pacer) lead(ctx, running context.Context) error {
 		p.whileRunning(running, func() {
 			at, more := p.nextStop()
 			p.keeper.noteUnseenClock()
-			p.note(func(s *sight) {
+			p.note(func(s *waiterView) {
 				if s.moving, s.delivered = true, false; s.anyWatches > 0 {
 					s.learn()
 				}
@@ -178,7 +178,7 @@ func (p *pacer) nextStop() (at time.Time, isEvent bool) {
 
 // idle lets the waiter be idle for a while, or until a condition holds if one is given. The while starts again
 // at each object that it comes to, since a client's rate limit spreads a look at dozens over seconds.
-func (p *pacer) idle(running context.Context, while time.Duration, until func(sight) bool) {
+func (p *pacer) idle(running context.Context, while time.Duration, until func(waiterView) bool) {
 	left, firstReads := while, p.note(nil).firstReads
 	for left > 0 && (until == nil || !until(p.note(nil))) && !p.keeper.seesClock(p.deadline) {
 		select {
@@ -209,14 +209,14 @@ func (p *pacer) discount() {
 	}
 }
 
-// note returns the sight, after a change to it if one is given.
-func (p *pacer) note(change func(*sight)) sight {
+// note returns the waiterView, after a change to it if one is given.
+func (p *pacer) note(change func(*waiterView)) waiterView {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if change != nil {
-		change(&p.sight)
+		change(&p.waiterView)
 	}
-	return p.sight
+	return p.waiterView
 }
 
 type pacedTransport struct {
@@ -225,8 +225,8 @@ type pacedTransport struct {
 }
 
 func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	began := t.note(func(s *sight) { s.reading++ }).state
-	defer t.note(func(s *sight) { s.reading-- })
+	began := t.note(func(s *waiterView) { s.reading++ }).state
+	defer t.note(func(s *waiterView) { s.reading-- })
 	response, err := t.next.RoundTrip(request)
 	info, unparsed := apirequest.Parser.NewRequestInfo(request)
 	if unparsed != nil || !info.IsResourceRequest {
@@ -237,7 +237,7 @@ func (t pacedTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	if good && info.Verb == "watch" && response.StatusCode == http.StatusOK {
 		response.Body = t.follow(response.Body, waitedFor)
 	}
-	t.note(func(s *sight) {
+	t.note(func(s *waiterView) {
 		if good {
 			s.learn()
 		}
@@ -262,14 +262,14 @@ type pacedWatch struct {
 
 func (p *pacer) follow(events io.ReadCloser, waitedFor bool) pacedWatch {
 	count := func(by int) {
-		p.note(func(s *sight) {
+		p.note(func(s *waiterView) {
 			if s.anyWatches += by; waitedFor {
 				s.watches, s.seen = s.watches+by, 0
 			}
 		})
 	}
 	count(1)
-	delivered := func() { p.note(func(s *sight) { s.delivered = s.delivered || waitedFor }) }
+	delivered := func() { p.note(func(s *waiterView) { s.delivered = s.delivered || waitedFor }) }
 	return pacedWatch{events, delivered, sync.OnceFunc(func() { count(-1) })}
 }
 

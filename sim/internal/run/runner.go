@@ -97,8 +97,8 @@ type Runner struct {
 	operated      *operated
 	operatorsStep subject.ApplyRequest
 	operatorsUser call
-	// witness is set by a wait.
-	witness *witness
+	// rolloutObserver is set by a wait.
+	rolloutObserver *rolloutObserver
 	// afterFault, if set, is called when a fault has moved the cluster on.
 	afterFault func(context.Context)
 	// keeper is set by an apply of a subject that keeps its own clock.
@@ -125,10 +125,10 @@ func (e TooOldError) Error() string {
 }
 
 // New starts no cluster until a step needs one. The caller closes the runner.
-func New(story *scenario.Scenario, options Options) *Runner {
-	options.Subject = options.Subject.For(story)
-	r := &Runner{scenario: story, options: options, Secrets: secretsOf(story)}
-	if slices.ContainsFunc(story.Steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Prune }) {
+func New(scn *scenario.Scenario, options Options) *Runner {
+	options.Subject = options.Subject.For(scn)
+	r := &Runner{scenario: scn, options: options, Secrets: secretsOf(scn)}
+	if slices.ContainsFunc(scn.Steps, func(step scenario.Step) bool { return step.Apply != nil && step.Apply.Prune }) {
 		r.inventory = subject.Inventory
 	}
 	r.mutex.Lock()
@@ -225,7 +225,7 @@ func (r *Runner) play(ctx context.Context, step *record.Step) (verdict judge.Ver
 			err = fmt.Errorf("the harness panicked: %v\n%s", value, debug.Stack())
 		}
 	}()
-	r.step, r.witness, r.keeper, r.afterFault, r.err = step, nil, nil, nil, nil
+	r.step, r.rolloutObserver, r.keeper, r.afterFault, r.err = step, nil, nil, nil, nil
 	if err := cmp.Or(r.do(ctx, step), r.err, r.standIns.failure()); err != nil {
 		if gap, found := errors.AsType[*controllers.Gap](err); found {
 			err = UnsupportedError{gap}

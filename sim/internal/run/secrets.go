@@ -12,7 +12,7 @@ import (
 )
 
 // secretsOf sorts all that a scenario writes into the values of Secrets, and the rest.
-func secretsOf(story *scenario.Scenario) *content.Secrets {
+func secretsOf(scn *scenario.Scenario) *content.Secrets {
 	var secrets []content.Secret
 	var public []scenario.Content
 	add := func(ref scenario.Ref, written scenario.Content) {
@@ -25,13 +25,13 @@ func secretsOf(story *scenario.Scenario) *content.Secrets {
 		public = append(public, content.WithoutValues(written), scenario.Content{"secret/" + ref.Name: nil})
 	}
 	seen := map[*unstructured.Unstructured]bool{}
-	for _, written := range story.Written() {
+	for _, written := range scn.Written() {
 		if !seen[written] {
 			seen[written] = true
 			add(scenario.Manifest{Object: written}.Ref(), written.Object)
 		}
 	}
-	for _, step := range story.Steps {
+	for _, step := range scn.Steps {
 		for _, edit := range step.Edits() {
 			add(edit.Target(), edit.Patch)
 		}

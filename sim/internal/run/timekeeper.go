@@ -28,8 +28,8 @@ const (
 	// timeToWork is for a subject of which we cannot tell whether it is using a processor.
 	timeToWork = time.Second
 
-	// longestLull is how long, in virtual time, a script may go on polling a release for which nothing is left to come.
-	longestLull = time.Hour
+	// maxQuietTime is how long, in virtual time, a script may go on polling a release for which nothing is left to come.
+	maxQuietTime = time.Hour
 
 	fineTick = 5 * time.Millisecond
 	// readsThatArePolling make a subject a waiting one even if it never rests.
@@ -51,23 +51,23 @@ type timekeeper struct {
 	awaited func() string
 
 	// The rest is only for the goroutine that leads.
-	stillness
+	idleState
 }
 
-// stillness is how long a subject has been as it is.
-type stillness struct {
+// idleState is how long a subject has been as it is.
+type idleState struct {
 	counts
-	sight standin.Sight
-	// idle restarts at any sign of life, and held when time moves. calm counts the last ticks in which nothing was running.
+	scriptState standin.ScriptState
+	// idle restarts at any sign of life, and held when time moves. idleTicks counts the last ticks in which nothing was running.
 	idle, held time.Duration
-	calm       int
+	idleTicks  int
 	// requestsAtMove and deliveriesAtMove are the counts when time last moved. news says that it changed what the subject is looking at.
 	requestsAtMove, deliveriesAtMove int
 	news, hasMoved                   bool
 	// lastNews says that no more will come before the subject's time is up.
 	lastNews bool
-	// lull is the virtual time for which nothing has been due but sleeps, since the last write.
-	lull         time.Duration
+	// quietTime is the virtual time for which nothing has been due but sleeps, since the last write.
+	quietTime    time.Duration
 	writesAtMove int
 }
 
@@ -77,8 +77,8 @@ func (r *Runner) newTimekeeper(commands *process.Observer) *timekeeper {
 	return k
 }
 
-// attend lets the timekeeper see a call's commands and requests.
-func (k *timekeeper) attend(c call) call {
+// instrument lets the timekeeper see a call's commands and requests.
+func (k *timekeeper) instrument(c call) call {
 	run, wrap := c.run, c.wrap
 	c.run = func(ctx context.Context, cluster subject.Cluster) error {
 		return run(k.script.Attach(k.commands.Attach(ctx)), cluster)
@@ -95,13 +95,13 @@ func (k *timekeeper) attend(c call) call {
 // keep makes an apply one that this timekeeper leads.
 func (k *timekeeper) keep(ctx context.Context, c call) call {
 	c.beside = func(running context.Context) error { return k.lead(ctx, running) }
-	return k.attend(c)
+	return k.instrument(c)
 }
 
 // seesClock says whether a sleep or a timeout is under way, and is up before the given time unless that is zero.
 func (k *timekeeper) seesClock(before time.Time) bool {
-	sight := k.script.Look()
-	return sight.Pauses > 0 || !sight.Next.IsZero() && (before.IsZero() || sight.Next.Before(before))
+	scriptState := k.script.Look()
+	return scriptState.Pauses > 0 || !scriptState.Next.IsZero() && (before.IsZero() || scriptState.Next.Before(before))
 }
 
 // noteUnseenClock is for when time moves under a subject that is in no kubectl or helm, whose timeout we would know.
@@ -111,7 +111,7 @@ func (k *timekeeper) noteUnseenClock() {
 
 // lead returns why the subject is to be ended.
 func (k *timekeeper) lead(ctx, running context.Context) (end error) {
-	k.stillness = stillness{}
+	k.idleState = idleState{}
 	for end == nil && k.await(running, k.isWaiting) {
 		if k.script.Ring() {
 			k.idle, k.lastNews = 0, false
@@ -136,7 +136,7 @@ func (k *timekeeper) lead(ctx, running context.Context) (end error) {
 func (k *timekeeper) await(running context.Context, until func() bool) bool {
 	for k.look(0); !until(); {
 		pause := tick
-		if k.sight.Sleeps {
+		if k.scriptState.Sleeps {
 			pause = fineTick
 		}
 		select {
@@ -150,64 +150,64 @@ func (k *timekeeper) await(running context.Context, until func() bool) bool {
 }
 
 func (k *timekeeper) look(passed time.Duration) {
-	sight := k.script.Look()
-	if sight.Pauses != k.sight.Pauses {
+	scriptState := k.script.Look()
+	if scriptState.Pauses != k.scriptState.Pauses {
 		// A script that pauses between its reads has a clock that we can see.
 		k.traffic.note(func() { clear(k.traffic.reads) })
 	}
 	now := k.traffic.count()
-	mayWait := now.watching > 0 || now.repeats > 1 || !sight.Next.IsZero()
+	mayWait := now.watching > 0 || now.repeats > 1 || !scriptState.Next.IsZero()
 	switch {
-	case now != k.counts || sight.Changes != k.sight.Changes:
-		k.idle, k.calm, k.held = 0, 0, k.held+passed
+	case now != k.counts || scriptState.Changes != k.scriptState.Changes:
+		k.idle, k.idleTicks, k.held = 0, 0, k.held+passed
 	case passed == 0:
-	case !mayWait || now.inFlight > 0 || sight.Busy || k.commands.Busy():
-		k.calm, k.held = 0, k.held+passed/20
+	case !mayWait || now.inFlight > 0 || scriptState.Busy || k.commands.Busy():
+		k.idleTicks, k.held = 0, k.held+passed/20
 	default:
-		k.idle, k.calm, k.held = k.idle+passed, k.calm+1, k.held+passed
+		k.idle, k.idleTicks, k.held = k.idle+passed, k.idleTicks+1, k.held+passed
 	}
-	k.counts, k.sight = now, sight
+	k.counts, k.scriptState = now, scriptState
 }
 
 func (k *timekeeper) isWaiting() bool {
-	idleFor := func(least time.Duration) bool { return k.idle >= least && k.calm >= 2 }
+	idleFor := func(least time.Duration) bool { return k.idle >= least && k.idleTicks >= 2 }
 	// Only on Linux, and only of a command, do we know when it is at work.
 	seesWork := runtime.GOOS == "linux" && k.commands.Any()
 	switch {
-	case k.sight.Overslept && len(k.sight.Tools) == 0:
+	case k.scriptState.Overslept && len(k.scriptState.Tools) == 0:
 		// Something beside the sleep never rests.
 		return true
-	case k.watching > 0 && k.watching >= len(k.sight.Tools):
+	case k.watching > 0 && k.watching >= len(k.scriptState.Tools):
 		switch {
 		case k.news && k.deliveries == k.deliveriesAtMove:
 			return idleFor(timeToAnswer)
 		case k.lastNews, !k.hasMoved && !seesWork:
 			return idleFor(timeToWork)
-		case k.requests != k.requestsAtMove || !seesWork || len(k.sight.Tools) == 0:
+		case k.requests != k.requestsAtMove || !seesWork || len(k.scriptState.Tools) == 0:
 			return idleFor(grace)
 		}
 		return idleFor(timeToReact)
 	case k.repeats >= readsThatAreWaiting || k.repeats > 1 && k.hasMoved:
 		// It has seen this state and looked again, so it had no answer to it.
 		return (k.hasMoved || k.held >= grace) && (idleFor(timeToReact) || k.repeats >= readsThatArePolling)
-	case k.sight.Sleeps && len(k.sight.Tools) == 0:
+	case k.scriptState.Sleeps && len(k.scriptState.Tools) == 0:
 		// A long sleep may be a watchdog, beside other work.
-		return seesWork && k.sight.Next.Sub(k.timeline.Now()) <= shortSleep && idleFor(timeToSleep) || idleFor(grace)
+		return seesWork && k.scriptState.Next.Sub(k.timeline.Now()) <= shortSleep && idleFor(timeToSleep) || idleFor(grace)
 	}
-	if k.watching == 0 && !k.sight.Sleeps && len(k.sight.Tools) > 0 {
+	if k.watching == 0 && !k.scriptState.Sleeps && len(k.scriptState.Tools) > 0 {
 		// It is not waiting for the cluster: it may be backing off, or reading its input.
-		return !k.sight.Next.IsZero() && idleFor(timeToLook)
+		return !k.scriptState.Next.IsZero() && idleFor(timeToLook)
 	}
-	return !k.sight.Next.IsZero() && idleFor(timeToAnswer)
+	return !k.scriptState.Next.IsZero() && idleFor(timeToAnswer)
 }
 
 // nextStop is zero if nothing is due. A script that only sleeps need not stop at the cluster's events.
 func (k *timekeeper) nextStop() time.Time {
-	stop := k.sight.Next
+	stop := k.scriptState.Next
 	if at, due := k.timeline.next(); due && (stop.IsZero() || at.Before(stop) && (k.watching > 0 || k.repeats > 1)) {
 		stop = at
 	}
-	if !k.deadline.IsZero() && stop.After(k.deadline) && !k.sight.Sleeps {
+	if !k.deadline.IsZero() && stop.After(k.deadline) && !k.scriptState.Sleeps {
 		return time.Time{}
 	}
 	return stop
@@ -220,14 +220,14 @@ func (k *timekeeper) moveTo(ctx context.Context, stop time.Time) error {
 	case stop.Sub(k.began) > longestApply:
 		return &subject.MisconductError{What: fmt.Sprintf("it hung: no answer in %s of virtual time", scenario.Duration(longestApply))}
 	}
-	if _, due := k.timeline.next(); due || k.sight.Limited || k.writes != k.writesAtMove || k.awaited() == "" {
-		k.lull, k.writesAtMove = 0, k.writes
-	} else if k.lull > longestLull {
-		return &subject.MisconductError{What: fmt.Sprintf("it hung: it still polls after %s in which nothing has happened, and needs a deadline; %s", scenario.Duration(longestLull), k.awaited())}
+	if _, due := k.timeline.next(); due || k.scriptState.Limited || k.writes != k.writesAtMove || k.awaited() == "" {
+		k.quietTime, k.writesAtMove = 0, k.writes
+	} else if k.quietTime > maxQuietTime {
+		return &subject.MisconductError{What: fmt.Sprintf("it hung: it still polls after %s in which nothing has happened, and needs a deadline; %s", scenario.Duration(maxQuietTime), k.awaited())}
 	} else {
-		k.lull += stop.Sub(k.timeline.Now())
+		k.quietTime += stop.Sub(k.timeline.Now())
 	}
-	if len(k.sight.Tools) == 0 && (k.watching > 0 || !k.sight.Sleeps) {
+	if len(k.scriptState.Tools) == 0 && (k.watching > 0 || !k.scriptState.Sleeps) {
 		k.step.Call.ClockUnseen = true
 	}
 	views := k.traffic.views()
@@ -237,18 +237,18 @@ func (k *timekeeper) moveTo(ctx context.Context, stop time.Time) error {
 		return &subject.HarnessError{Err: err}
 	}
 	k.moved(ctx)
-	if k.news = !slices.Equal(before, k.versionsOf(ctx, views)); k.news && (k.watching > 0 || !k.sight.Sleeps) {
+	if k.news = !slices.Equal(before, k.versionsOf(ctx, views)); k.news && (k.watching > 0 || !k.scriptState.Sleeps) {
 		k.traffic.note(func() { clear(k.traffic.reads) })
 		k.idle = 0
 	}
 	at, due := k.timeline.next()
-	k.lastNews = k.news && k.sight.Next.After(stop) && !k.sight.Sleeps && (!due || at.After(k.sight.Next))
+	k.lastNews = k.news && k.scriptState.Next.After(stop) && !k.scriptState.Sleeps && (!due || at.After(k.scriptState.Next))
 	return nil
 }
 
 // versionsOf differs after a change to anything in the views. A list that is refused was refused to the subject too.
 func (k *timekeeper) versionsOf(ctx context.Context, views []view) (versions []string) {
-	if k.sight.Sleeps && k.watching == 0 {
+	if k.scriptState.Sleeps && k.watching == 0 {
 		return nil
 	}
 	for _, each := range views {
@@ -268,8 +268,8 @@ func (k *timekeeper) giveUp(ctx context.Context) error {
 		k.fail(k.timeline.advance(ctx, k.deadline.Sub(k.timeline.Now())))
 		k.moved(ctx)
 		return subject.ErrTimeout
-	case len(k.sight.Tools) > 0 && k.watching > 0:
-		what := fmt.Sprintf("it hung: nothing more will happen in the cluster, and %s has no timeout. Give it --timeout", strings.Join(k.sight.Tools, " and "))
+	case len(k.scriptState.Tools) > 0 && k.watching > 0:
+		what := fmt.Sprintf("it hung: nothing more will happen in the cluster, and %s has no timeout. Give it --timeout", strings.Join(k.scriptState.Tools, " and "))
 		return &subject.MisconductError{What: strings.TrimSuffix(what+"; "+awaited, "; ")}
 	case awaited == "":
 		return nil
@@ -280,10 +280,10 @@ func (k *timekeeper) giveUp(ctx context.Context) error {
 
 // conclude adds to the record what the stand-ins saw.
 func (k *timekeeper) conclude() {
-	sight := k.script.Look()
+	scriptState := k.script.Look()
 	made := k.step.Call
-	made.Expired, made.FailedCommand = sight.Expired, sight.Failed
-	if strings.HasSuffix(made.Misconduct, "of real time") && made.Elapsed > 0 && sight.Pauses > 0 {
+	made.Expired, made.FailedCommand = scriptState.Expired, scriptState.Failed
+	if strings.HasSuffix(made.Misconduct, "of real time") && made.Elapsed > 0 && scriptState.Pauses > 0 {
 		made.Misconduct += fmt.Sprintf(", in which %s of virtual time passed. Give its loop a deadline or, if it has one, raise --step-timeout", scenario.Duration(made.Elapsed))
 	}
 }

@@ -53,12 +53,12 @@ type tracked struct {
 	pods, goodPods controllers.PodBehaviour
 }
 
-func newTracker(config *rest.Config, story *scenario.Scenario, writes *controllerWrites) (*tracker, error) {
+func newTracker(config *rest.Config, scn *scenario.Scenario, writes *controllerWrites) (*tracker, error) {
 	mapper, err := object.NewMapper(config)
 	if err != nil {
 		return nil, err
 	}
-	for _, written := range story.Written() {
+	for _, written := range scn.Written() {
 		if object.KindOf(written) == object.CRDKind {
 			mapper.Define(written)
 		}

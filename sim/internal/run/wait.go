@@ -18,8 +18,8 @@ import (
 	"github.com/applysim/applysim/sim/subject"
 )
 
-// A witness follows what is really so during a wait.
-type witness struct {
+// A rolloutObserver follows the objects' actual state during a wait.
+type rolloutObserver struct {
 	*Runner
 	objects []*tracked
 	began   time.Time
@@ -33,7 +33,7 @@ type witness struct {
 
 func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	request := subject.WaitRequest{Timeout: time.Duration(step.Wait.Timeout), Deleted: step.Wait.Deleted, Rules: map[schema.GroupKind]scenario.Rule{}}
-	w := &witness{Runner: r, began: r.timeline.Now(), rollouts: make([]reports.Rollout, len(step.Wait.Names()))}
+	w := &rolloutObserver{Runner: r, began: r.timeline.Now(), rollouts: make([]reports.Rollout, len(step.Wait.Names()))}
 	for _, name := range step.Wait.Names() {
 		named, err := r.followName(ctx, name)
 		if err != nil {
@@ -54,7 +54,7 @@ func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	if err := w.look(ctx); err != nil {
 		return err
 	}
-	r.witness, r.timeline.atRest = w, w.look
+	r.rolloutObserver, r.timeline.atRest = w, w.look
 	defer func() { r.timeline.atRest = nil }()
 
 	waiter := call{timeout: request.Timeout, as: step.Wait.As, asGroups: step.Wait.AsGroups, run: func(ctx context.Context, cluster subject.Cluster) error {
@@ -77,7 +77,7 @@ func (r *Runner) wait(ctx context.Context, step scenario.Step) error {
 	return err
 }
 
-func (w *witness) chart() {
+func (w *rolloutObserver) chart() {
 	if w.step.Waited.Rollouts = slices.Clone(w.rollouts); w.truth != controllers.Progressing {
 		w.step.Waited.Decided = new(w.since)
 	}
@@ -85,7 +85,7 @@ func (w *witness) chart() {
 
 // seeThrough lets a rollout that was called ready too early run on, so that the report can show by how much.
 func (r *Runner) seeThrough(ctx context.Context) error {
-	w := r.witness
+	w := r.rolloutObserver
 	if _, waived := r.scenario.Waive[scenario.NoEarlyReady]; w == nil || w.truth != controllers.Progressing || r.step.Call.Err != nil || waived || !r.options.EndsAtFailure {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (r *Runner) seeThrough(ctx context.Context) error {
 	return nil
 }
 
-func (w *witness) look(ctx context.Context) error {
+func (w *rolloutObserver) look(ctx context.Context) error {
 	now := w.timeline.Since(w.began)
 	overall := controllers.Ready
 	var reasons []string
@@ -157,7 +157,7 @@ func stateFor(state controllers.State, deleted bool) controllers.State {
 	return state
 }
 
-func (w *witness) sample(i int, now time.Duration, truth controllers.Truth) {
+func (w *rolloutObserver) sample(i int, now time.Duration, truth controllers.Truth) {
 	rollout := &w.rollouts[i]
 	rollout.Object = w.objects[i].id.String()
 	sample := reports.Sample{Desired: truth.Desired, Total: truth.Total, Updated: truth.Updated, Ready: truth.Ready}

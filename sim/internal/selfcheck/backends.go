@@ -107,7 +107,7 @@ func ViewOf(made *record.Step, reported reports.Step, objects map[object.ID]reco
 // A fact is compared by its key, and shown by its text.
 type fact struct{ key, text string }
 
-func viewOf(state record.State, values generated, story *scenario.Scenario) (objectView, error) {
+func viewOf(state record.State, values generated, scn *scenario.Scenario) (objectView, error) {
 	seen, live := objectView{owners: map[string]string{}, shape: state.Schema.Root()}, state.Live.DeepCopy()
 	fields, err := fieldmanager.Ownership(live)
 	for _, field := range fields {
@@ -119,7 +119,7 @@ func viewOf(state record.State, values generated, story *scenario.Scenario) (obj
 	}
 	live.SetResourceVersion("")
 	live.SetManagedFields(nil)
-	blankAllocated(live, story)
+	blankAllocated(live, scn)
 	switch live.GetKind() {
 	case "CertificateSigningRequest":
 		unstructured.RemoveNestedField(live.Object, "spec", "extra") // It holds the fingerprint of envtest's certificate.
@@ -140,12 +140,12 @@ func sortConditions(of *unstructured.Unstructured) {
 }
 
 // blankAllocated blanks the addresses and ports that the server chose for a Service.
-func blankAllocated(service *unstructured.Unstructured, story *scenario.Scenario) {
+func blankAllocated(service *unstructured.Unstructured, scn *scenario.Scenario) {
 	if service.GetAPIVersion() != "v1" || service.GetKind() != "Service" {
 		return
 	}
 	var asked strings.Builder
-	for _, manifest := range story.Written() {
+	for _, manifest := range scn.Written() {
 		if manifest.GetKind() == "Service" && manifest.GetName() == service.GetName() {
 			asked.WriteString(content.Render(manifest.Object["spec"]))
 		}

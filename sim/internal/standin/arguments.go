@@ -59,7 +59,7 @@ func parseInterval(text string) (time.Duration, bool) {
 	return time.Duration(number * unit * float64(time.Second)), true
 }
 
-// planSleep leaves what it cannot read to the real program, which has the words for it.
+// planSleep leaves what it cannot read to the real program, which has the error messages for it.
 func planSleep(args []string) plan {
 	p := plan{title: sleep, args: args}
 	for _, arg := range args {

@@ -24,7 +24,7 @@ type Clock struct {
 
 	mutex sync.Mutex
 	calls []*call
-	sight Sight
+	state ScriptState
 }
 
 // A call is one run of a stand-in.
@@ -49,8 +49,8 @@ type running interface {
 	ended() (status int, over bool)
 }
 
-// A Sight is what a script is doing.
-type Sight struct {
+// A ScriptState is what a script is doing.
+type ScriptState struct {
 	// Changes grows with each call that begins or ends, and Pauses with each sleep and each timeout that runs out.
 	Changes, Pauses int
 	// Tools are the kubectl and helm commands that are running.
@@ -84,42 +84,42 @@ func (c *Clock) add(begun *call) {
 		begun.due = c.now().Add(begun.after)
 	}
 	if begun.program == sleep {
-		c.sight.Pauses++
+		c.state.Pauses++
 	}
 	c.calls = append(c.calls, begun)
-	c.sight.Changes++
+	c.state.Changes++
 }
 
 // Look forgets the calls that have ended, and sums up the rest.
-func (c *Clock) Look() Sight {
+func (c *Clock) Look() ScriptState {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.calls = slices.DeleteFunc(c.calls, func(each *call) bool {
 		status, over := each.ended()
 		if over {
-			c.sight.Changes++
+			c.state.Changes++
 		}
 		// Scripts often delete what may not be there, and mean to go on.
 		if status != 0 && each.decides && each.title != "kubectl delete" {
-			if c.sight.Failed = each.title; !each.expired {
-				c.sight.Expired = ""
+			if c.state.Failed = each.title; !each.expired {
+				c.state.Expired = ""
 			}
 		}
 		return over
 	})
-	sight := c.sight
-	sight.Busy = c.answering.Load()
+	state := c.state
+	state.Busy = c.answering.Load()
 	for _, each := range c.calls {
 		if toolOf(each.program) != "" {
-			sight.Tools = append(sight.Tools, each.title)
+			state.Tools = append(state.Tools, each.title)
 		}
-		if !each.due.IsZero() && (sight.Next.IsZero() || each.due.Before(sight.Next)) {
-			sight.Next, sight.Overslept = each.due, each.program == sleep && time.Since(each.started) >= each.after
+		if !each.due.IsZero() && (state.Next.IsZero() || each.due.Before(state.Next)) {
+			state.Next, state.Overslept = each.due, each.program == sleep && time.Since(each.started) >= each.after
 		}
-		sight.Sleeps = sight.Sleeps || each.program == sleep && !each.due.IsZero()
-		sight.Limited = sight.Limited || each.program == timeout && !each.due.IsZero()
+		state.Sleeps = state.Sleeps || each.program == sleep && !each.due.IsZero()
+		state.Limited = state.Limited || each.program == timeout && !each.due.IsZero()
 	}
-	return sight
+	return state
 }
 
 // Ring ends each sleep and timeout that is up, and says whether there was one.
@@ -137,10 +137,10 @@ func (c *Clock) Ring() (rang bool) {
 			each.due = now.Add(each.after)
 		}
 		if each.expired, rang = true, true; each.program != sleep {
-			c.sight.Expired = each.title
+			c.state.Expired = each.title
 		}
-		c.sight.Changes++
-		c.sight.Pauses++
+		c.state.Changes++
+		c.state.Pauses++
 	}
 	return rang
 }

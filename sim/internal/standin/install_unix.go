@@ -26,8 +26,8 @@ var (
 	secondsScript string
 )
 
-// A desk answers the stand-ins of one command, through files in a folder.
-type desk struct {
+// A dispatcher answers the stand-ins of one command, through files in a folder.
+type dispatcher struct {
 	clock    *Clock
 	folder   string
 	programs map[string]string
@@ -40,11 +40,11 @@ func Install(ctx context.Context, folder string, args []string, find func(name s
 	if !attached {
 		return Set{}, nil
 	}
-	d := &desk{clock: clock, folder: folder, programs: programsFor(args, find)}
+	d := &dispatcher{clock: clock, folder: folder, programs: programsFor(args, find)}
 	if len(d.programs) == 0 {
 		return Set{}, nil
 	}
-	if err := d.furnish(); err != nil {
+	if err := d.writeScripts(); err != nil {
 		return Set{}, fmt.Errorf("making the stand-ins for sleep, timeout, kubectl and helm: %w", err)
 	}
 	// With both ends open, the pipe outlasts each caller.
@@ -77,9 +77,9 @@ func Install(ctx context.Context, folder string, args []string, find func(name s
 	}}, nil
 }
 
-func (d *desk) path(name string) string { return filepath.Join(d.folder, name) }
+func (d *dispatcher) path(name string) string { return filepath.Join(d.folder, name) }
 
-func (d *desk) furnish() error {
+func (d *dispatcher) writeScripts() error {
 	setFolder := "applysim_folder=" + quote(d.folder) + "\n"
 	err := errors.Join(
 		os.MkdirAll(d.path("bin"), 0o700), unix.Mkfifo(d.path("calls"), 0o600),
@@ -92,7 +92,7 @@ func (d *desk) furnish() error {
 }
 
 // answer tells a stand-in what to do. One whose files cannot be used has been killed, or fails with the shell's own error.
-func (d *desk) answer(pid int) {
+func (d *dispatcher) answer(pid int) {
 	from := &caller{pid: pid, files: d.path(strconv.Itoa(pid))}
 	sent, _ := os.ReadFile(from.files + ".args")
 	words := strings.Split(strings.TrimSuffix(string(sent), "\x00"), "\x00")
@@ -132,7 +132,7 @@ func (d *desk) answer(pid int) {
 }
 
 // dateScript prints virtual seconds, which start from the real ones. The real program says how far from now is meant.
-func (d *desk) dateScript(program string, args []string) string {
+func (d *dispatcher) dateScript(program string, args []string) string {
 	now := d.clock.wall.Add(d.clock.elapsed()).Unix()
 	if !strings.ContainsAny(strings.Join(args, ""), "0123456789") {
 		return fmt.Sprint("echo ", now)

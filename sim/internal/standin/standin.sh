@@ -8,7 +8,7 @@ exec 8<>"$call.wake"
 echo $$ >"$applysim_folder/calls"
 read -r _ <&8
 
-# supervise runs a tool that applysim can signal. The shell's own word on that signal is dropped.
+# supervise runs a tool that applysim can signal. The shell's own message about that signal is dropped.
 supervise() {
   expiry=$1
   shift

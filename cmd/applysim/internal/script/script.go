@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Habits are what a script seems to take and to do.
-type Habits struct {
+// Traits are what a script seems to take and to do.
+type Traits struct {
 	Interpreter, Strategy, FieldManager string
 	Waits, RollsBack, LooksBesideItself bool
 	// Arguments and Env may hold the placeholders of a subject file.
@@ -53,13 +53,13 @@ var (
 )
 
 type reader struct {
-	Habits
+	Traits
 	text string
 }
 
 // Read takes the script's path from the folder that it is run in.
-func Read(text, file string) Habits {
-	r := reader{Habits: Habits{Interpreter: "sh", Strategy: "client-side", FieldManager: "kubectl-client-side-apply", Env: map[string]string{}}}
+func Read(text, file string) Traits {
+	r := reader{Traits: Traits{Interpreter: "sh", Strategy: "client-side", FieldManager: "kubectl-client-side-apply", Env: map[string]string{}}}
 	if found := interpreter.FindStringSubmatch(text); found != nil {
 		r.Interpreter = path.Base(found[1])
 	}
@@ -84,7 +84,7 @@ func Read(text, file string) Habits {
 	if len(r.Arguments) == 0 && r.Manifest == "" && !slices.Contains(slices.Collect(maps.Values(r.Env)), "{manifest}") {
 		r.Arguments = []string{"{manifest}"}
 	}
-	return r.Habits
+	return r.Traits
 }
 
 func isName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }

@@ -46,11 +46,11 @@ func Trim(object, manifest map[string]any, judge Judge) (trimmed map[string]any,
 	faults, err = judge(object)
 	for err == nil && len(faults) > 0 {
 		search := search{object: object, judge: judge, toBeat: len(faults)}
-		var cure []Place
-		if cure, err = search.cure(byNearness(find(object, manifest), faults)); err != nil || cure == nil {
+		var fix []Place
+		if fix, err = search.fix(byNearness(find(object, manifest), faults)); err != nil || fix == nil {
 			break
 		}
-		object, removed, faults = remove(object, cure), append(removed, cure...), search.remaining
+		object, removed, faults = remove(object, fix), append(removed, fix...), search.remaining
 	}
 	return object, removed, faults, err
 }
@@ -85,8 +85,8 @@ func (s *search) helps(places []Place) (bool, error) {
 	return true, nil
 }
 
-// cure widens ring by ring: first each place alone, then all so far together.
-func (s *search) cure(rings [][]Place) ([]Place, error) {
+// fix widens ring by ring: first each place alone, then all so far together.
+func (s *search) fix(rings [][]Place) ([]Place, error) {
 	var reached []Place
 	for _, ring := range rings {
 		for _, place := range ring {
@@ -106,17 +106,17 @@ func (s *search) cure(rings [][]Place) ([]Place, error) {
 	return nil, nil
 }
 
-// spare leaves out of a cure each place that it does not need.
-func (s *search) spare(cure []Place) ([]Place, error) {
-	for i := len(cure) - 1; i >= 0; i-- {
-		fewer := slices.Delete(slices.Clone(cure), i, i+1)
+// spare leaves out of a fix each place that it does not need.
+func (s *search) spare(fix []Place) ([]Place, error) {
+	for i := len(fix) - 1; i >= 0; i-- {
+		fewer := slices.Delete(slices.Clone(fix), i, i+1)
 		if helped, err := s.helps(fewer); err != nil {
 			return nil, err
 		} else if helped {
-			cure = fewer
+			fix = fewer
 		}
 	}
-	return cure, nil
+	return fix, nil
 }
 
 // byNearness groups places by how much of a path they share with a fault.

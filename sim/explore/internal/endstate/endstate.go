@@ -34,7 +34,7 @@ type State struct {
 }
 
 // Read takes the kinds that the scenario can name. Of the operator's own it keeps the phase and the conditions, and of others what they ask for.
-func Read(ctx context.Context, cluster *rest.Config, story *scenario.Scenario, own schema.GroupKind, kinds []schema.GroupKind) (State, error) {
+func Read(ctx context.Context, cluster *rest.Config, scn *scenario.Scenario, own schema.GroupKind, kinds []schema.GroupKind) (State, error) {
 	state := State{map[string]scenario.Selection{}, map[string]scenario.ExpectedObject{}}
 	mapper, err := object.NewMapper(cluster)
 	if err != nil {
@@ -43,7 +43,7 @@ func Read(ctx context.Context, cluster *rest.Config, story *scenario.Scenario, o
 	for _, kind := range kinds {
 		name := generate.KindName(kind)
 		resource, served := mapper.Served(kind)
-		_, unknown := story.Kind(name)
+		_, unknown := scn.Kind(name)
 		if _, done := state.counts[name]; done || !served || unknown != nil {
 			continue
 		}

@@ -15,9 +15,9 @@ var Annotations = map[string]string{
 	"pipecd.dev/server-side-apply": "true", "pipecd.dev/order": "-1",
 }
 
-// applies is a story of releases, between which others write.
-func (s *story) applies() {
-	s.recruit(s.models, 3)
+// applies builds a scenario of releases, between which others write.
+func (s *builder) applies() {
+	s.pickMembers(s.models, 3)
 	s.prepare(s.maybe(scenario.FeatureOrdering, 60))
 	if s.maybe(scenario.FeatureAdopt, 15) {
 		s.predecessor(s.anyone())
@@ -40,26 +40,26 @@ func (s *story) applies() {
 }
 
 // revise changes what the subject is to apply.
-func (s *story) revise() {
+func (s *builder) revise() {
 	for range s.IntN(3) + 1 {
 		m := s.anyone()
 		s.Choose(
 			when(true, 65, func() { m.desired = s.valid(m, s.ordinaryMove()) }),
 			when(true, 15, func() { m.desired = s.valid(m, mutate.TouchImmutable) }),
 			when(true, 2, func() { m.desired = s.valid(m, mutate.Null) }),
-			when(len(s.cast) > 1, 15, func() { m.omitted = !m.omitted }),
+			when(len(s.members) > 1, 15, func() { m.omitted = !m.omitted }),
 			when(s.has(scenario.FeatureAnnotations) && s.strategy != scenario.Reconcile, 3, func() {
 				key := mutate.Pick(s.Dice, slices.Sorted(maps.Keys(Annotations))...)
 				m.desired = with(m.desired, Annotations[key], "metadata", "annotations", key)
 			}),
 		)
 	}
-	if !slices.ContainsFunc(s.cast, func(m *member) bool { return !m.omitted }) {
+	if !slices.ContainsFunc(s.members, func(m *member) bool { return !m.omitted }) {
 		s.anyone().omitted = false
 	}
 }
 
-func (s *story) apply() *scenario.Apply {
+func (s *builder) apply() *scenario.Apply {
 	apply := &scenario.Apply{
 		Objects: s.objects(), Force: s.maybe(scenario.FeatureForce, 25),
 		Prune: s.maybe(scenario.FeaturePrune, 45), DryRun: s.maybe(scenario.FeatureDryRun, 8),
@@ -67,7 +67,7 @@ func (s *story) apply() *scenario.Apply {
 	if s.maybe(scenario.FeatureRecreate, 45) {
 		apply.OnImmutable, apply.AllowDataLoss = scenario.Recreate, s.Chance(25)
 	}
-	// An owner's children are not an inventory's members, so a story does not move between the two.
+	// An owner's children are not an inventory's members, so a scenario does not move between the two.
 	if other := mutate.Pick(s.Dice, s.strategies...); s.Chance(8) && other != scenario.Reconcile && s.strategy != scenario.Reconcile {
 		apply.Strategy = other
 	}
@@ -75,13 +75,13 @@ func (s *story) apply() *scenario.Apply {
 }
 
 // release is one apply: plain, with an invalid manifest, or under a fault and then again without.
-func (s *story) release() {
+func (s *builder) release() {
 	s.Choose(
 		when(true, 65, func() { s.add(scenario.Step{Apply: s.apply()}) }),
 		when(true, 12, func() {
 			m := s.anyone()
 			was := m.desired
-			m.desired = s.mutated(was, m.shape, mutate.Spoil, false)
+			m.desired = s.mutated(was, m.shape, mutate.Invalidate, false)
 			s.add(scenario.Step{Apply: s.apply()})
 			m.desired = was
 		}),
@@ -94,11 +94,11 @@ func (s *story) release() {
 	)
 }
 
-func (s *story) applyFault(apply *scenario.Apply) *scenario.Fault {
+func (s *builder) applyFault(apply *scenario.Apply) *scenario.Fault {
 	fault := &scenario.Fault{Optional: true, Verb: mutate.Pick[scenario.RequestVerb](s.Dice, "any", "write", "write", "read"), Skip: s.IntN(3)}
 	fault.DryRuns = apply.DryRun || s.Chance(30)
 	m := s.anyone()
-	leaving := slices.IndexFunc(s.cast, func(m *member) bool { return m.omitted })
+	leaving := slices.IndexFunc(s.members, func(m *member) bool { return m.omitted })
 	race := func(verb scenario.RequestVerb, edits ...scenario.Edit) {
 		fault = &scenario.Fault{Optional: true, Verb: verb, Object: m.name, Before: edits}
 	}
@@ -110,7 +110,7 @@ func (s *story) applyFault(apply *scenario.Apply) *scenario.Fault {
 		when(true, 15, func() { race("write", s.change(m)) }),
 		when(true, 8, func() { race("write", scenario.Edit{Delete: m.name}) }),
 		when(leaving >= 0 && apply.Prune, 90, func() {
-			m = s.cast[leaving]
+			m = s.members[leaving]
 			if race("delete", scenario.Edit{Delete: m.name}); s.Chance(50) {
 				fault.Before = append(fault.Before, scenario.Edit{Create: m.Object.Object})
 			}
@@ -119,8 +119,8 @@ func (s *story) applyFault(apply *scenario.Apply) *scenario.Fault {
 	return fault
 }
 
-// refuse makes a fault answer with an error: mostly in passing, and sometimes for good.
-func (s *story) refuse(fault *scenario.Fault) {
+// refuse makes a fault answer with an error: mostly transient, and sometimes permanent.
+func (s *builder) refuse(fault *scenario.Fault) {
 	fault.Status = mutate.Pick(s.Dice, http.StatusInternalServerError, http.StatusServiceUnavailable, http.StatusTooManyRequests, http.StatusConflict, http.StatusForbidden)
 	if fault.Status == http.StatusConflict {
 		fault.Verb = "write"

@@ -15,12 +15,12 @@ import (
 
 const finalizer = "backup.example/copy"
 
-func (s *story) write(edit scenario.Edit) { s.add(scenario.Step{Edit: &edit}) }
+func (s *builder) write(edit scenario.Edit) { s.add(scenario.Step{Edit: &edit}) }
 
-func (s *story) manager() string { return mutate.Pick(s.Dice, "editor", "injector", "operator") }
+func (s *builder) manager() string { return mutate.Pick(s.Dice, "editor", "injector", "operator") }
 
 // edit has someone else write to a member, or beside it.
-func (s *story) edit(m *member) {
+func (s *builder) edit(m *member) {
 	s.Choose(
 		when(true, 60, func() { s.write(s.change(m)) }),
 		when(m.scales(), 25, func() { s.write(s.scale(m)) }),
@@ -42,7 +42,7 @@ func (s *story) edit(m *member) {
 }
 
 // predecessor has someone else create a member first, perhaps as a controller's child.
-func (s *story) predecessor(m *member) {
+func (s *builder) predecessor(m *member) {
 	theirs := s.valid(m, s.ordinaryMove())
 	if s.strategy == scenario.Reconcile && s.Chance(50) {
 		theirs = with(theirs, []any{scenario.Content{
@@ -53,7 +53,7 @@ func (s *story) predecessor(m *member) {
 }
 
 // holdAndDelete leaves a member terminating for a while.
-func (s *story) holdAndDelete(m *member) {
+func (s *builder) holdAndDelete(m *member) {
 	finalizers := func(value any) scenario.Edit {
 		return scenario.Edit{Manager: "backup", Object: m.name, Patch: with(scenario.Content{}, value, "metadata", "finalizers")}
 	}
@@ -69,7 +69,7 @@ func (m *member) scales() bool {
 	return ref.Group == "apps" && slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet"}, ref.Kind)
 }
 
-func (s *story) scale(m *member) scenario.Edit {
+func (s *builder) scale(m *member) scenario.Edit {
 	return scenario.Edit{
 		Manager: "autoscaler", Object: m.name, Subresource: "scale",
 		Patch: with(scenario.Content{}, s.Int64N(5), "spec", "replicas"),
@@ -77,7 +77,7 @@ func (s *story) scale(m *member) scenario.Edit {
 }
 
 // change is a patch or a server-side apply that names only what it changes.
-func (s *story) change(m *member) scenario.Edit {
+func (s *builder) change(m *member) scenario.Edit {
 	changed := s.valid(m, mutate.Pick(s.Dice, mutate.Add, mutate.Add, mutate.Change, mutate.Change, s.ordinaryMove()))
 	if reflect.DeepEqual(changed, m.desired) {
 		changed = with(changed, "amber", "metadata", "annotations", "note")
@@ -91,7 +91,7 @@ func (s *story) change(m *member) scenario.Edit {
 		return scenario.Edit{Manager: s.manager(), Apply: partial, Force: s.Chance(60)}
 	}
 	patch, _ := difference(m.desired, changed, m.shape, true).(scenario.Content)
-	if m.definition != nil {
+	if m.crd != nil {
 		patch = mergePatch(m.desired, changed)
 	}
 	if len(patch) == 0 {

@@ -24,10 +24,10 @@ var stock []byte
 
 // A Generator is safe for concurrent use.
 type Generator struct {
-	// definitions include those of which there is no manifest, as an operator's children may need.
-	definitions []*unstructured.Unstructured
-	who         subject.Subject
-	strategies  []scenario.Strategy
+	// crds include those of which there is no manifest, as an operator's children may need.
+	crds       []*unstructured.Unstructured
+	who        subject.Subject
+	strategies []scenario.Strategy
 	// models are the objects that scenarios are about, and awaited those that the subject can wait for.
 	models, awaited []*model
 	validator       *validator
@@ -37,8 +37,8 @@ type Generator struct {
 type model struct {
 	scenario.Manifest
 	shape mutate.Shape
-	// definition and namespace must exist before the object can. Either may be nil.
-	definition, namespace *unstructured.Unstructured
+	// crd and namespace must exist before the object can. Either may be nil.
+	crd, namespace *unstructured.Unstructured
 }
 
 // New prepares to generate over the manifests, or over a stock of its own if there are none.
@@ -62,15 +62,15 @@ func New(ctx context.Context, who subject.Subject, strategies []scenario.Strateg
 		}
 	}
 	for _, manifest := range manifests {
-		if manifest.Ref().GroupKind() == definitionKind {
-			g.definitions = append(g.definitions, &unstructured.Unstructured{Object: content.Of(manifest.Object.DeepCopy())})
+		if manifest.Ref().GroupKind() == crdKind {
+			g.crds = append(g.crds, &unstructured.Unstructured{Object: content.Of(manifest.Object.DeepCopy())})
 		}
 	}
 	if g.models, err = modelsOf(manifests); err != nil {
 		return nil, err
 	}
 	g.models = slices.DeleteFunc(g.models, func(m *model) bool {
-		return m.definition != nil && who.Applier != nil && !who.Has(scenario.FeatureCustomResources)
+		return m.crd != nil && who.Applier != nil && !who.Has(scenario.FeatureCustomResources)
 	})
 	g.awaited = slices.DeleteFunc(slices.Clone(g.models), func(m *model) bool { return !g.canAwait(m) })
 	if len(g.models) == 0 || len(g.strategies) == 0 && len(g.awaited) == 0 && who.Merger == nil {
@@ -86,12 +86,12 @@ func New(ctx context.Context, who subject.Subject, strategies []scenario.Strateg
 func (g *Generator) Close() error { return g.validator.close() }
 
 var (
-	definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	namespaceKind  = schema.GroupKind{Kind: "Namespace"}
+	crdKind       = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	namespaceKind = schema.GroupKind{Kind: "Namespace"}
 )
 
 func modelsOf(manifests []scenario.Manifest) ([]*model, error) {
-	definitions := map[schema.GroupKind]*unstructured.Unstructured{}
+	crds := map[schema.GroupKind]*unstructured.Unstructured{}
 	namespaces := map[string]*unstructured.Unstructured{}
 	seen := map[scenario.Ref]bool{}
 	secrets := content.StandIns{}
@@ -111,10 +111,10 @@ func modelsOf(manifests []scenario.Manifest) ([]*model, error) {
 			faults = append(faults, faultOf(manifest, "the manifest has no metadata.name; generateName cannot stand in for it"))
 		case seen[ref]:
 			faults = append(faults, faultOf(manifest, "%s is repeated", ref))
-		case ref.GroupKind() == definitionKind:
+		case ref.GroupKind() == crdKind:
 			group, _, _ := unstructured.NestedString(manifest.Object.Object, "spec", "group")
 			kind, _, _ := unstructured.NestedString(manifest.Object.Object, "spec", "names", "kind")
-			definitions[schema.GroupKind{Group: group, Kind: kind}] = manifest.Object
+			crds[schema.GroupKind{Group: group, Kind: kind}] = manifest.Object
 		case ref.GroupKind() == namespaceKind:
 			namespaces[ref.Name] = manifest.Object
 		default:
@@ -123,12 +123,12 @@ func modelsOf(manifests []scenario.Manifest) ([]*model, error) {
 		seen[ref] = true
 	}
 	for _, m := range models {
-		faults = append(faults, m.complete(definitions, namespaces))
+		faults = append(faults, m.complete(crds, namespaces))
 	}
 	return models, errors.Join(faults...)
 }
 
-func (m *model) complete(definitions map[schema.GroupKind]*unstructured.Unstructured, namespaces map[string]*unstructured.Unstructured) (err error) {
+func (m *model) complete(crds map[schema.GroupKind]*unstructured.Unstructured, namespaces map[string]*unstructured.Unstructured) (err error) {
 	ref := m.Ref()
 	if !slices.Contains([]string{"", scenario.DefaultNamespace, "kube-system", "kube-public", "kube-node-lease"}, ref.Namespace) {
 		if namespaces[ref.Namespace] == nil {
@@ -138,9 +138,9 @@ func (m *model) complete(definitions map[schema.GroupKind]*unstructured.Unstruct
 		}
 		m.namespace = namespaces[ref.Namespace]
 	}
-	if m.definition = definitions[ref.GroupKind()]; m.definition == nil {
+	if m.crd = crds[ref.GroupKind()]; m.crd == nil {
 		m.shape = mutate.Builtin(ref.GroupVersionKind)
-	} else if m.shape, err = mutate.Custom(m.definition, ref.Version); err != nil {
+	} else if m.shape, err = mutate.Custom(m.crd, ref.Version); err != nil {
 		return faultOf(m.Manifest, "%v", err)
 	}
 	return nil
@@ -152,7 +152,7 @@ func faultOf(manifest scenario.Manifest, format string, args ...any) error {
 
 // Draft makes the scenario that has the given index under a seed. It has no name yet.
 func (g *Generator) Draft(ctx context.Context, seed uint64, index int) (scenario.Scenario, error) {
-	s := &story{Generator: g, ctx: ctx, Dice: mutate.NewDice(seed, index), strategy: scenario.ServerSide}
+	s := &builder{Generator: g, ctx: ctx, Dice: mutate.NewDice(seed, index), strategy: scenario.ServerSide}
 	if len(g.strategies) > 0 {
 		// The strategies that merge have the most ways to go wrong.
 		merging := slices.DeleteFunc(slices.Clone(g.strategies), func(each scenario.Strategy) bool {

@@ -7,14 +7,14 @@ import (
 
 // merges is a series of three-way merges, of which the first changes nothing. In the
 // rest, the manifest and the live object have both moved on from one record.
-func (s *story) merges() {
+func (s *builder) merges() {
 	s.strategy = scenario.ClientSide
-	s.recruit(s.models, 3)
+	s.pickMembers(s.models, 3)
 	for round := range 12 {
 		m := s.anyone()
 		merge := &scenario.Merge{Recorded: m.desired, Live: m.desired, DetectConflicts: s.maybe(scenario.FeatureMergeConflicts, 25)}
-		if m.definition != nil {
-			merge.CRD = m.definition.Object
+		if m.crd != nil {
+			merge.CRD = m.crd.Object
 		}
 		if round == 0 {
 			merge.Desired = m.desired

@@ -45,7 +45,7 @@ type life struct {
 // FirstApply stores all of the manifests.
 func (g *Generator) FirstApply() scenario.Scenario {
 	apply := &scenario.Apply{}
-	all := slices.Clone(g.definitions)
+	all := slices.Clone(g.crds)
 	for _, m := range g.models {
 		all = append(all, m.needs()...)
 	}
@@ -68,12 +68,12 @@ func (g *Generator) Life(ctx context.Context, seed uint64, index int, children [
 	}
 	draft := g.FirstApply()
 	l := &life{Generator: g, dice: mutate.NewDice(seed, index)}
-	story, err := scenario.New(scenario.Scenario{Version: draft.Version, Name: "kinds", Steps: []scenario.Step{{Apply: draft.Steps[0].Apply, Expect: &scenario.Expect{MayFail: true}}}})
+	scn, err := scenario.New(scenario.Scenario{Version: draft.Version, Name: "kinds", Steps: []scenario.Step{{Apply: draft.Steps[0].Apply, Expect: &scenario.Expect{MayFail: true}}}})
 	if err != nil {
 		return draft, err
 	}
 	l.children = slices.DeleteFunc(slices.Clone(children), func(child scenario.Ref) bool {
-		_, err := story.Ref(Name(child, true))
+		_, err := scn.Ref(Name(child, true))
 		return err != nil
 	})
 	l.own = mutate.Pick(l.dice, owns...)

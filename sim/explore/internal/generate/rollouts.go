@@ -19,31 +19,31 @@ func (m *model) isWorkload() bool {
 // takesTime says whether a pods step can govern the object.
 func (m *model) takesTime() bool {
 	kind, _, _ := unstructured.NestedString(m.Object.Object, "spec", "type")
-	return m.isWorkload() || m.definition == nil &&
+	return m.isWorkload() || m.crd == nil &&
 		(slices.Contains([]string{"ReplicaSet", "Job", "Pod", "PersistentVolumeClaim"}, m.Ref().Kind) || m.Ref().Kind == "Service" && kind == "LoadBalancer")
 }
 
 func (g *Generator) canAwait(m *model) bool {
-	return g.who.Waiter != nil && (m.isWorkload() || g.who.Has(scenario.FeatureWaitAnyKind) && (m.takesTime() || m.definition != nil))
+	return g.who.Waiter != nil && (m.isWorkload() || g.who.Has(scenario.FeatureWaitAnyKind) && (m.takesTime() || m.crd != nil))
 }
 
-// rollouts is a story of releases that take time, each of which the subject waits for.
-func (s *story) rollouts() {
+// rollouts builds a scenario of releases that take time, each of which the subject waits for.
+func (s *builder) rollouts() {
 	workloads := slices.DeleteFunc(slices.Clone(s.awaited), func(m *model) bool { return !m.isWorkload() })
 	if len(workloads) > 0 && s.Chance(45) {
-		s.recruit(workloads, 1)
+		s.pickMembers(workloads, 1)
 	} else {
-		s.recruit(s.awaited, 3)
+		s.pickMembers(s.awaited, 3)
 	}
 	s.prepare(false)
 	for round := range 2 + s.IntN(2) {
-		for _, m := range s.cast {
+		for _, m := range s.members {
 			s.pace(m)
 			s.reviseRollout(m, round)
 		}
 		s.add(scenario.Step{Apply: s.rolloutApply()})
-		for _, m := range s.cast {
-			if m.definition != nil {
+		for _, m := range s.members {
+			if m.crd != nil {
 				s.script(m)
 			}
 		}
@@ -57,7 +57,7 @@ func (s *story) rollouts() {
 }
 
 // rolloutApply asks for no feature of a subject with no applier, so that the harness can do the apply in its place.
-func (s *story) rolloutApply() *scenario.Apply {
+func (s *builder) rolloutApply() *scenario.Apply {
 	apply := &scenario.Apply{Objects: s.objects()}
 	if apply.Force = s.who.Applier != nil && s.has(scenario.FeatureForce); s.who.Applier != nil && s.has(scenario.FeatureRecreate) {
 		apply.OnImmutable = scenario.Recreate
@@ -65,7 +65,7 @@ func (s *story) rolloutApply() *scenario.Apply {
 	return apply
 }
 
-func (s *story) pace(m *member) {
+func (s *builder) pace(m *member) {
 	if !m.takesTime() {
 		return
 	}
@@ -88,7 +88,7 @@ func (s *story) pace(m *member) {
 }
 
 // reviseRollout changes a workload's pods, how many there are, or how they are replaced.
-func (s *story) reviseRollout(m *member, round int) {
+func (s *builder) reviseRollout(m *member, round int) {
 	if !m.isWorkload() {
 		// Only a subject that can recreate has a way to run a Job or a Pod again.
 		if round > 0 && s.who.Applier != nil && s.maybe(scenario.FeatureRecreate, 50) {
@@ -108,7 +108,7 @@ func (s *story) reviseRollout(m *member, round int) {
 }
 
 // script plays a custom resource's controller, which reports through a Ready condition.
-func (s *story) script(m *member) {
+func (s *builder) script(m *member) {
 	moment := func(after scenario.Duration, truth scenario.Truth, ready string) scenario.StatusAt {
 		return scenario.StatusAt{After: after, Truth: truth, Observed: true, Status: scenario.Content{
 			"conditions": []any{scenario.Content{
@@ -132,7 +132,7 @@ func (m *model) reportsConditions() bool {
 }
 
 // interfere has something happen between an apply and its wait, or during the wait.
-func (s *story) interfere(m *member) {
+func (s *builder) interfere(m *member) {
 	s.Choose(
 		when(true, 55, func() {}),
 		when(true, 10, func() { s.add(scenario.Step{Advance: new(s.seconds(4, 20, 700))}) }),
@@ -154,9 +154,9 @@ func (s *story) interfere(m *member) {
 	)
 }
 
-func (s *story) wait() {
+func (s *builder) wait() {
 	wait := &scenario.Wait{Timeout: s.seconds(20, 90, 180)}
-	for _, m := range s.cast {
+	for _, m := range s.members {
 		wait.Objects = append(wait.Objects, m.name)
 	}
 	s.add(scenario.Step{Wait: wait})

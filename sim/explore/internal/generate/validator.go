@@ -72,7 +72,7 @@ func (v *validator) admit(ctx context.Context, models []*model) error {
 }
 
 func (m *model) needs() (needed []*unstructured.Unstructured) {
-	for _, each := range []*unstructured.Unstructured{m.namespace, m.definition} {
+	for _, each := range []*unstructured.Unstructured{m.namespace, m.crd} {
 		if each != nil {
 			needed = append(needed, each)
 		}

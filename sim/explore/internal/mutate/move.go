@@ -11,7 +11,7 @@ import (
 // A Move is one way to change a manifest.
 type Move string
 
-// The moves. Only Spoil means to make a manifest invalid, but any may.
+// The moves. Only Invalidate means to make a manifest invalid, but any may.
 const (
 	Add            Move = "add"
 	Change         Move = "change"
@@ -20,7 +20,7 @@ const (
 	Reorder        Move = "reorder"
 	SwitchUnion    Move = "switch a union"
 	TouchImmutable Move = "touch an immutable field"
-	Spoil          Move = "make it invalid"
+	Invalidate     Move = "make it invalid"
 	// Repace sets one of the fields that decide how a workload rolls out.
 	Repace Move = "repace"
 )
@@ -106,8 +106,8 @@ func (d Dice) choices(at place, move Move) []Choice {
 		return []Choice{{1, func() { at.set(slices.Concat(items[1:], items[:1])) }}}
 	case move == SwitchUnion && at.shape.IsUnion():
 		return []Choice{{1, func() { d.switchUnion(at) }}}
-	case move == Spoil:
-		return d.spoilings(at)
+	case move == Invalidate:
+		return d.invalidValues(at)
 	}
 	return nil
 }
@@ -193,7 +193,7 @@ func mapAt(fields map[string]any, names ...string) map[string]any {
 	return fields
 }
 
-func (d Dice) spoilings(at place) []Choice {
+func (d Dice) invalidValues(at place) []Choice {
 	switch value := at.value.(type) {
 	case string:
 		return []Choice{{4, func() { at.set("not valid!") }}, {1, func() { at.set(int64(7)) }}}

@@ -25,7 +25,7 @@ func object(text string) *unstructured.Unstructured {
 }
 
 const (
-	definition = `{spec: {versions: [{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, required: [zones], properties: {
+	crd = `{spec: {versions: [{name: v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, required: [zones], properties: {
 		size: {type: integer, minimum: 7},
 		region: {type: string, enum: [north, south], x-kubernetes-validations: [{rule: self == oldSelf}]},
 		zones: {type: array, items: {type: string}},
@@ -35,7 +35,7 @@ const (
 
 var _ = DescribeTable("a move goes by the schema, and spares the object's name and the original",
 	func(move mutate.Move, reaches string) {
-		shape, err := mutate.Custom(object(definition), "v1")
+		shape, err := mutate.Custom(object(crd), "v1")
 		Expect(err).NotTo(HaveOccurred())
 		original, dice := object(cache), mutate.NewDice(1, 0)
 		var specs []string
@@ -55,7 +55,7 @@ var _ = DescribeTable("a move goes by the schema, and spares the object's name a
 	Entry(nil, mutate.Reorder, "{region: north, zones: [b, a], store: {disk: true}}"),
 	Entry(nil, mutate.SwitchUnion, "{region: north, zones: [a, b], store: {cloud: true}}"),
 	Entry(nil, mutate.TouchImmutable, "{region: south, zones: [a, b], store: {disk: true}}"),
-	Entry(nil, mutate.Spoil, "{region: north, store: {disk: true}}"),
+	Entry(nil, mutate.Invalidate, "{region: north, store: {disk: true}}"),
 )
 
 var _ = It("knows a built-in kind's immutable field from its description", func() {

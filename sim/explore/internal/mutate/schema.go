@@ -45,7 +45,7 @@ func Builtin(kind schema.GroupVersionKind) Shape {
 }
 
 // Custom returns the shape of one version of a CustomResourceDefinition.
-func Custom(definition *unstructured.Unstructured, version string) (Shape, error) {
+func Custom(crd *unstructured.Unstructured, version string) (Shape, error) {
 	var decoded struct {
 		Spec struct {
 			Versions []struct {
@@ -54,19 +54,19 @@ func Custom(definition *unstructured.Unstructured, version string) (Shape, error
 			}
 		}
 	}
-	text, err := json.Marshal(definition.Object)
+	text, err := json.Marshal(crd.Object)
 	if err == nil {
 		err = json.Unmarshal(text, &decoded)
 	}
 	if err != nil {
-		return Shape{}, fmt.Errorf("reading the schema of %s: %w", definition.GetName(), err)
+		return Shape{}, fmt.Errorf("reading the schema of %s: %w", crd.GetName(), err)
 	}
 	for _, each := range decoded.Spec.Versions {
 		if each.Name == version {
 			return Shape{use: each.Schema.OpenAPIV3Schema, of: each.Schema.OpenAPIV3Schema, root: true}, nil
 		}
 	}
-	return Shape{}, fmt.Errorf("%s defines no version %s", definition.GetName(), version)
+	return Shape{}, fmt.Errorf("%s defines no version %s", crd.GetName(), version)
 }
 
 func shapeOf(use spec.Schema, role string) Shape {

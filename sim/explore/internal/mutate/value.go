@@ -64,8 +64,8 @@ var examples = sync.OnceValue(func() (byRole map[string][]any) {
 
 func (s Shape) examples() []any { return examples()[s.role] }
 
-// deepestInvention bounds a value that is made from a schema, which may refer to itself.
-const deepestInvention = 4
+// maxGeneratedDepth bounds a value that is made from a schema, which may refer to itself.
+const maxGeneratedDepth = 4
 
 // value makes a value of the shape: mostly one of the examples, if it has any.
 func (d Dice) value(s Shape, depth int) any {
@@ -84,7 +84,7 @@ func (d Dice) value(s Shape, depth int) any {
 
 func (d Dice) structure(s Shape, depth int) map[string]any {
 	fields, names := map[string]any{}, s.changeable()
-	if depth > deepestInvention || len(names) == 0 {
+	if depth > maxGeneratedDepth || len(names) == 0 {
 		return fields
 	}
 	wanted := append(slices.Clone(s.of.Required), Pick(d, names...))

@@ -37,7 +37,7 @@ func refOf(content scenario.Content) scenario.Ref {
 	return scenario.Manifest{Object: &unstructured.Unstructured{Object: content}}.Ref()
 }
 
-// withoutObjects takes one object out of the whole story.
+// withoutObjects takes one object out of the whole scenario.
 func withoutObjects(steps []scenario.Step) iter.Seq[cut] {
 	return func(yield func(cut) bool) {
 		seen := map[scenario.Ref]bool{{}: true}
@@ -150,7 +150,7 @@ func without(value any, at path) any {
 	return value
 }
 
-// pathsIn goes level by level, and leaves out what identifies the object. A definition is cut only down to its fields.
+// pathsIn goes level by level, and leaves out what identifies the object. A CRD is cut only down to its fields.
 func pathsIn(content scenario.Content, kind string) (paths []path) {
 	type node struct {
 		at    path

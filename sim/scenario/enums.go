@@ -20,7 +20,7 @@ const (
 )
 
 // Choices lists the valid values.
-func (Level) Choices() []string { return words(Required, Optional) }
+func (Level) Choices() []string { return enumValues(Required, Optional) }
 
 // Strategy is a way to apply.
 type Strategy string
@@ -36,7 +36,7 @@ const (
 
 // Choices lists the valid values.
 func (Strategy) Choices() []string {
-	return words(ClientSide, ServerSide, Replace, ForceReplace, Reconcile)
+	return enumValues(ClientSide, ServerSide, Replace, ForceReplace, Reconcile)
 }
 
 // OnImmutable is what an apply does about a change to an immutable field.
@@ -49,7 +49,7 @@ const (
 )
 
 // Choices lists the valid values.
-func (OnImmutable) Choices() []string { return words(Fail, Recreate) }
+func (OnImmutable) Choices() []string { return enumValues(Fail, Recreate) }
 
 // Propagation is a deletion's propagation policy, as Kubernetes spells it.
 type Propagation string
@@ -87,7 +87,7 @@ const (
 
 // Choices lists the valid values.
 func (Outcome) Choices() []string {
-	return words(Created, Configured, Unchanged, Recreated, Removed, Skipped, Failed)
+	return enumValues(Created, Configured, Unchanged, Recreated, Removed, Skipped, Failed)
 }
 
 // Class is a kind of failure.
@@ -105,7 +105,7 @@ const (
 
 // Choices lists the valid values.
 func (Class) Choices() []string {
-	return words(ClassConflict, ClassImmutable, ClassInvalid, ClassTooLarge, ClassNotFound, ClassOther)
+	return enumValues(ClassConflict, ClassImmutable, ClassInvalid, ClassTooLarge, ClassNotFound, ClassOther)
 }
 
 // StatusReason is the reason in a Kubernetes Status.
@@ -113,7 +113,7 @@ type StatusReason metav1.StatusReason
 
 // Choices lists the valid values.
 func (StatusReason) Choices() []string {
-	return words(metav1.StatusReasonUnauthorized, metav1.StatusReasonForbidden, metav1.StatusReasonNotFound, metav1.StatusReasonAlreadyExists,
+	return enumValues(metav1.StatusReasonUnauthorized, metav1.StatusReasonForbidden, metav1.StatusReasonNotFound, metav1.StatusReasonAlreadyExists,
 		metav1.StatusReasonConflict, metav1.StatusReasonGone, metav1.StatusReasonInvalid, metav1.StatusReasonServerTimeout, metav1.StatusReasonStoreReadError,
 		metav1.StatusReasonTimeout, metav1.StatusReasonTooManyRequests, metav1.StatusReasonBadRequest, metav1.StatusReasonMethodNotAllowed,
 		metav1.StatusReasonNotAcceptable, metav1.StatusReasonRequestEntityTooLarge, metav1.StatusReasonUnsupportedMediaType,
@@ -131,7 +131,7 @@ const (
 )
 
 // Choices lists the valid values.
-func (Verdict) Choices() []string { return words(VerdictReady, VerdictFailed, VerdictTimeout) }
+func (Verdict) Choices() []string { return enumValues(VerdictReady, VerdictFailed, VerdictTimeout) }
 
 // Verdicts are the ways that a wait may end. A file may give one alone, without a list.
 type Verdicts []Verdict
@@ -159,7 +159,7 @@ const (
 
 // Choices lists the valid values.
 func (Invariant) Choices() []string {
-	return words(RepeatChangesNothing, DryRunStoresNothing, InvalidDeletesNothing, OthersFieldsSurvive,
+	return enumValues(RepeatChangesNothing, DryRunStoresNothing, InvalidDeletesNothing, OthersFieldsSurvive,
 		PruneStaysInside, NoUnaskedDelete, SuccessMeansStored, ChangesHaveACause, NoEarlyReady, FailureRollsBack, MergeSparesInputs)
 }
 
@@ -200,7 +200,7 @@ func (d Duration) String() string {
 	return text
 }
 
-func words[Word ~string](values ...Word) []string {
+func enumValues[Value ~string](values ...Value) []string {
 	texts := make([]string, len(values))
 	for i, value := range values {
 		texts[i] = string(value)

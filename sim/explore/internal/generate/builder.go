@@ -13,20 +13,20 @@ import (
 	"github.com/applysim/applysim/sim/scenario"
 )
 
-// A story is a scenario in the making.
-type story struct {
+// A builder builds one scenario.
+type builder struct {
 	*Generator
 	mutate.Dice
 	ctx      context.Context
 	strategy scenario.Strategy
-	cast     []*member
-	// needed are the namespaces and definitions that the subject applies along with the cast.
+	members  []*member
+	// needed are the namespaces and CRDs that the subject applies along with the members.
 	needed []*unstructured.Unstructured
 	steps  []scenario.Step
 	err    error
 }
 
-// A member is an object of the story.
+// A member is an object of the scenario.
 type member struct {
 	*model
 	name string
@@ -36,40 +36,40 @@ type member struct {
 	omitted bool
 }
 
-func (s *story) add(step scenario.Step) { s.steps = append(s.steps, step) }
+func (s *builder) add(step scenario.Step) { s.steps = append(s.steps, step) }
 
-func (s *story) has(feature scenario.Feature) bool { return s.who.Has(feature) }
+func (s *builder) has(feature scenario.Feature) bool { return s.who.Has(feature) }
 
 // maybe is a chance that needs a feature.
-func (s *story) maybe(feature scenario.Feature, percent int) bool {
+func (s *builder) maybe(feature scenario.Feature, percent int) bool {
 	return s.Chance(percent) && s.has(feature)
 }
 
-func (s *story) seconds(choices ...int) scenario.Duration {
+func (s *builder) seconds(choices ...int) scenario.Duration {
 	return scenario.Duration(time.Duration(mutate.Pick(s.Dice, choices...)) * time.Second)
 }
 
-// recruit casts up to so many of the models, each a little changed.
-func (s *story) recruit(from []*model, most int) {
+// pickMembers picks up to so many of the models, each a little changed.
+func (s *builder) pickMembers(from []*model, most int) {
 	for _, i := range s.Perm(len(from))[:min(len(from), 1+s.IntN(most))] {
 		m := &member{model: from[i], desired: from[i].Object.Object}
 		for range s.IntN(4) {
 			m.desired = s.valid(m, mutate.Add)
 		}
-		s.cast = append(s.cast, m)
+		s.members = append(s.members, m)
 	}
-	for _, m := range s.cast {
+	for _, m := range s.members {
 		own := m.Ref()
-		m.name = Name(own, m.definition != nil || slices.ContainsFunc(s.cast, func(other *member) bool {
+		m.name = Name(own, m.crd != nil || slices.ContainsFunc(s.members, func(other *member) bool {
 			return other.Ref().Kind == own.Kind && other.Ref().Group != own.Group
 		}))
 	}
 }
 
-// prepare sees to what the cast needs: through the subject if it claims to order objects, or else beforehand.
-func (s *story) prepare(bySubject bool) {
+// prepare sees to what the members need: through the subject if it claims to order objects, or else beforehand.
+func (s *builder) prepare(bySubject bool) {
 	var seen []*unstructured.Unstructured
-	for _, m := range s.cast {
+	for _, m := range s.members {
 		for _, needed := range m.needs() {
 			if slices.Contains(seen, needed) {
 				continue
@@ -83,13 +83,13 @@ func (s *story) prepare(bySubject bool) {
 	}
 }
 
-func (s *story) anyone() *member { return mutate.Pick(s.Dice, s.cast...) }
+func (s *builder) anyone() *member { return mutate.Pick(s.Dice, s.members...) }
 
 // attempts is how often the generator tries for a manifest of the sort it wants.
 const attempts = 6
 
 // mutated returns a manifest that the move has changed, and that is valid or not as asked. Failing that, it returns the manifest as it was.
-func (s *story) mutated(from scenario.Content, shape mutate.Shape, move mutate.Move, wantValid bool) scenario.Content {
+func (s *builder) mutated(from scenario.Content, shape mutate.Shape, move mutate.Move, wantValid bool) scenario.Content {
 	for range attempts {
 		next, changed := s.Mutate(from, shape, move)
 		if !changed {
@@ -103,20 +103,20 @@ func (s *story) mutated(from scenario.Content, shape mutate.Shape, move mutate.M
 	return from
 }
 
-func (s *story) valid(m *member, move mutate.Move) scenario.Content {
+func (s *builder) valid(m *member, move mutate.Move) scenario.Content {
 	return s.mutated(m.desired, m.shape, move, true)
 }
 
 // ordinaryMove is one that a new release of a manifest might make.
-func (s *story) ordinaryMove() mutate.Move {
+func (s *builder) ordinaryMove() mutate.Move {
 	return mutate.Pick(s.Dice, mutate.Add, mutate.Add, mutate.Add, mutate.Change, mutate.Change, mutate.Change,
 		mutate.Drop, mutate.Drop, mutate.Drop, mutate.SwitchUnion, mutate.SwitchUnion, mutate.Reorder)
 }
 
 // objects lists what an apply holds, in any order.
-func (s *story) objects() []scenario.Content {
+func (s *builder) objects() []scenario.Content {
 	var objects []scenario.Content
-	for _, m := range s.cast {
+	for _, m := range s.members {
 		if !m.omitted {
 			objects = append(objects, m.desired)
 		}

@@ -8,8 +8,8 @@ import (
 
 var safeInShell = regexp.MustCompile(`^[\w./:=@+-]+$`)
 
-// shellWord quotes text for a command that is printed to be pasted.
-func shellWord(text string) string {
+// shellQuote quotes text for a command that is printed to be pasted.
+func shellQuote(text string) string {
 	if safeInShell.MatchString(text) {
 		return text
 	}

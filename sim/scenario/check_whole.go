@@ -8,8 +8,8 @@ import (
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
-// checkStory refuses a scenario whose steps are each sound, but which as a whole proves nothing.
-func (c *completion) checkStory() {
+// checkWhole refuses a scenario whose steps are each sound, but which as a whole proves nothing.
+func (c *completion) checkWhole() {
 	at := c.at.At("steps")
 	switch {
 	case len(c.Steps) == 0:
@@ -76,8 +76,8 @@ func (i Invariant) verb() string {
 	return "apply"
 }
 
-// checkWords does for a scenario made in code what decoding does for a file.
-func checkWords(at yamlfile.Node, value reflect.Value) error {
+// checkValues does for a scenario made in code what decoding does for a file.
+func checkValues(at yamlfile.Node, value reflect.Value) error {
 	var inside []reflect.Value
 	switch value.Kind() {
 	case reflect.String:
@@ -102,7 +102,7 @@ func checkWords(at yamlfile.Node, value reflect.Value) error {
 		}
 	}
 	for _, part := range inside {
-		if err := checkWords(at, part); err != nil {
+		if err := checkValues(at, part); err != nil {
 			return err
 		}
 	}
