@@ -22,7 +22,7 @@ var _ = Describe("an operator on a manager", func() {
 		applied = "{apply: {files: [stores.yaml]}, expect: {objects: {Store/orders: {match: {status: {phase: Ready}}}}, selected: [{kind: Secret, count: 1}]}}"
 		deleted = "{edit: {delete: Store/orders}, expect: {objects: {Store/orders: {exists: false}, PriorityClass/orders: {exists: false}}}}"
 	)
-	story := func(steps ...string) replay.Case {
+	caseOf := func(steps ...string) replay.Case {
 		GinkgoHelper()
 		parsed, err := scenario.Parse("testdata/operator/story.scenario.yaml", []byte("version: 1\nname: story\nstrategies: [reconcile]\nsteps:\n- "+strings.Join(steps, "\n- ")))
 		Expect(err).NotTo(HaveOccurred())
@@ -34,7 +34,7 @@ var _ = Describe("an operator on a manager", func() {
 		return []backend.Backend{clusters}
 	}
 	play := func(ctx context.Context, who subject.Subject, steps ...string) reports.Result {
-		return replay.Run(ctx, story(steps...), replay.Options{Subject: who, Backends: inMemory()})[0]
+		return replay.Run(ctx, caseOf(steps...), replay.Options{Subject: who, Backends: inMemory()})[0]
 	}
 
 	DescribeTable("passes if it is sound, and fails if", func(ctx SpecContext, f mistake, told string, steps ...string) {
@@ -50,8 +50,8 @@ var _ = Describe("an operator on a manager", func() {
 		Entry(nil, trustsItsStatus, "a fault killed the manager", "fault: {verb: create, object: ConfigMap/orders, kill: true}", applied),
 		Entry(nil, letsGoTooSoon, "exists: PriorityClass/orders", applied, "fault: {verb: delete, status: 500}", deleted),
 		Entry(nil, resetsMarks, "others-fields-survive: ConfigMap/orders", applied, "edit: {object: ConfigMap/orders, patch: {metadata: {annotations: {seen: once}}}}"),
-		Entry(nil, stampsTheTime, "never rests: it has written Store/orders 201 times .* changed .status.seen", applied),
-		Entry(nil, pollsAndUpdates, "never rests: it sent 21 times within 1m the update of ConfigMap/orders", applied),
+		Entry(nil, stampsTheTime, "never settles: it has written Store/orders 201 times .* changed .status.seen", applied),
+		Entry(nil, pollsAndUpdates, "never settles: 21 times within 1m it sent a no-op update of ConfigMap/orders", applied),
 	)
 
 	It("follows another's change to its resource, which a repeated apply leaves standing", func(ctx SpecContext) {
@@ -82,7 +82,7 @@ var _ = Describe("an operator on a manager", func() {
 		Entry("that misspells a child", storesWith(""), reports.Failed, "name: ConfigMap/odrers", "{apply: {files: [stores.yaml]}, expect: {objects: {ConfigMap/odrers: {exists: false}}}}"),
 		Entry("whose fault holds nothing back", storesWith(""), reports.Failed, "the cache of Pod", "fault: {cache: Pod}", applied),
 		Entry("with a webhook that nothing calls", storesWith(servesAWebhook), reports.Errored, "registers the webhook /mutate", applied),
-		Entry("of a cache, if it is no such operator", subject.Builtin(), reports.Unsupported, "does not claim manager", "fault: {cache: Secret}", applied),
+		Entry("of a cache, if it is no such operator", subject.Builtin(), reports.Unsupported, "does not declare support for manager", "fault: {cache: Secret}", applied),
 	)
 
 	Describe("explored", func() {
@@ -113,7 +113,7 @@ var _ = Describe("an operator on a manager", func() {
 		})
 
 		DescribeTable("at each write fails, though the scenario has no fault, if", func(ctx SpecContext, f mistake, name string) {
-			found, err := explore.Systematic(ctx, []replay.Case{story(applied, deleted)}, options(f))
+			found, err := explore.Systematic(ctx, []replay.Case{caseOf(applied, deleted)}, options(f))
 			Expect(err).NotTo(HaveOccurred())
 			Expect(found.Results[0].Status).To(Equal(reports.Passed))
 			Expect(found.Findings).To(ConsistOf(HaveField("File", ContainSubstring(name))))

@@ -45,7 +45,7 @@ var _ = cases.Describe("the catalogue against a Reconciler", cases.Suite{
 })
 
 var _ = Describe("a Reconciler", func() {
-	It("that changes something on every pass never rests", func(ctx SpecContext) {
+	It("that changes something on every pass never settles", func(ctx SpecContext) {
 		passes := 0
 		restless := subject.FromOperator(subject.Operator{
 			Name: "restless", For: corev1.SchemeGroupVersion.WithKind("Secret"),
@@ -62,6 +62,6 @@ var _ = Describe("a Reconciler", func() {
 			},
 		})
 		Expect(replayInMemory(ctx, restless, named("string-data-becomes-data"))).To(ContainElement(
-			HaveField("Steps", ConsistOf(HaveField("Mismatches", ConsistOf(HaveField("Actual", HavePrefix("it never rests"))))))))
+			HaveField("Steps", ConsistOf(HaveField("Mismatches", ConsistOf(HaveField("Actual", HavePrefix("it never settles"))))))))
 	})
 })

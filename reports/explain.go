@@ -142,7 +142,7 @@ func uncheckedTimeouts(results []Result) string {
 	return fmt.Sprintf("In %s the subject waited by a clock that applysim cannot see, so its timeout was not checked.", plural(count, "result"))
 }
 
-// steps tells the whole story of a result.
+// steps prints every step of a result.
 func (p *page) steps(result Result) {
 	for i, step := range result.Steps {
 		p.line("  %s %s", stepTitle(i, step), p.paint(colourOf(Result{Status: step.Status}), visible(string(step.Status))))
@@ -203,13 +203,13 @@ func position(file string, line int) string {
 }
 
 func describeWait(wait Wait) string {
-	truth := "the truth was " + wait.Truth
+	truth := "the actual state was " + wait.Truth
 	if wait.TruthSeconds != nil && *wait.TruthSeconds <= wait.Seconds {
 		truth += " since " + formatSeconds(*wait.TruthSeconds)
 	} else if wait.TruthSeconds != nil {
 		truth += " until " + formatSeconds(*wait.TruthSeconds)
 	}
-	said := fmt.Sprintf("said %s at %s; %s; graded %s", wait.Verdict, formatSeconds(wait.Seconds), truth, wait.Grade)
+	said := fmt.Sprintf("reported %s at %s; %s; graded %s", wait.Verdict, formatSeconds(wait.Seconds), truth, wait.Grade)
 	return joinPresent("\n", said, excerpt(wait.Reason, 0, longestValue))
 }
 

@@ -53,7 +53,7 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
 	})
 
 	It("shows each step's diff and owners only when verbose", func() {
-		story := `    Deployment/web configured
+		steps := `    Deployment/web configured
     changes to Deployment/web
       ~ .spec.replicas: 2 -> 3
       - .spec.paused: true
@@ -61,15 +61,15 @@ INCOMPLETE: 1 fault of the harness; 1 failure; 1 required scenario unsupported
     owners of Deployment/web
       .spec.replicas: hpa, subject
 `
-		Expect(printed(runOf(richResult()), nil, TerminalOptions{Verbose: true})).To(ContainSubstring(story))
+		Expect(printed(runOf(richResult()), nil, TerminalOptions{Verbose: true})).To(ContainSubstring(steps))
 		Expect(printed(runOf(richResult()), nil, TerminalOptions{})).NotTo(ContainSubstring("changes to"))
 	})
 
-	It("sets known failures apart, and points out mended ones", func() {
+	It("sets known failures apart, and points out fixed ones", func() {
 		baseline := BaselineOf(runOf(resultOf("a", Failed), resultOf("b", Failed)))
 		Expect(printed(runOf(resultOf("a", Passed), resultOf("b", Failed)), baseline, TerminalOptions{})).To(SatisfyAll(
 			ContainSubstring("known fail   12ms  b"), ContainSubstring("out of the baseline:\n  a ["), Not(ContainSubstring("expected:")),
-			ContainSubstring("1 passed, 1 failed in"), ContainSubstring("PASS: 1 known shortcoming tolerated; 1 known shortcoming mended")))
+			ContainSubstring("1 passed, 1 failed in"), ContainSubstring("PASS: 1 known shortcoming tolerated; 1 known shortcoming fixed")))
 	})
 
 	It("on a screen, colours its words and keeps one progress line that fits and is erased", func() {
@@ -118,7 +118,7 @@ var _ = Describe("an explanation", func() {
 
 	It("adds what the server and the waiter said", func() {
 		Expect(Explain(richResult())).To(ContainSubstring(`    Deployment/web refused (conflict): Apply failed
-    wait: said ready at 30s; the truth was progressing until 1m30s; graded early
+    wait: reported ready at 30s; the actual state was progressing until 1m30s; graded early
       all is well
 `))
 	})

@@ -72,14 +72,14 @@ steps:
 		Expect(applysim(read("run.json").Results[0].Repeat[1:]...).Status).To(Equal(1))
 	})
 
-	It("tolerates a known failure, refuses a new one, and points out a mended one", func() {
+	It("tolerates a known failure, refuses a new one, and points out a fixed one", func() {
 		expecting("right", "blue")
 		expecting("known", "green")
 		Expect(applysim("run", folder, "--save-baseline", at("baseline.json")).Status).To(Equal(0))
 		gated := func() finished { return applysim("run", folder, "--baseline", at("baseline.json")) }
 		Expect(gated().Status).To(Equal(0))
 		expecting("known", "blue")
-		Expect(gated()).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("mended"))))
+		Expect(gated()).To(And(HaveField("Status", 0), HaveField("Stdout", ContainSubstring("fixed"))))
 		expecting("new", "red")
 		Expect(gated().Status).To(Equal(1))
 	})

@@ -16,7 +16,7 @@ type Tally struct {
 	Waits, Merges                  int
 	// Settings are the steps that arm a fault, move the clock, or say how pods and statuses behave.
 	Settings int
-	// Disturbed counts again the steps in which a fault struck.
+	// Disturbed counts again the steps in which a fault was injected.
 	Disturbed int
 }
 
@@ -26,7 +26,7 @@ func (t Tally) Steps() int {
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d steps: %d accepted, %d refused, %d conflicting, %d waits, %d merges, %d settings; a fault struck in %d",
+	return fmt.Sprintf("%d steps: %d accepted, %d refused, %d conflicting, %d waits, %d merges, %d settings; a fault was injected in %d",
 		t.Steps(), t.Accepted, t.Refused, t.Conflicting, t.Waits, t.Merges, t.Settings, t.Disturbed)
 }
 

@@ -53,7 +53,7 @@ var _ = DescribeTable("an expectation that does not hold", func(ctx SpecContext,
 	Entry("code", `error.code ConfigMap/theme: 422 \| 403 Forbidden: `, expecting(with(applyTheme, "as: guest"), "error: {code: 422}")),
 	Entry("reason", `error.reason ConfigMap/theme: Invalid \| 403 Forbidden: `, expecting(with(applyTheme, "as: guest"), "error: {reason: Invalid}")),
 	Entry("message", `error.message .*"quota" \| 403 .*guest`, expecting(with(applyTheme, "as: guest"), "error: {message: quota}")),
-	Entry("a missing warning", `a warning that holds "old" \| none`, expecting(applyTheme, "warnings: [old]")),
+	Entry("a missing warning", `a warning that contains "old" \| none`, expecting(applyTheme, "warnings: [old]")),
 	Entry("a warning that is not listed", `no warning but those listed \| .*deprecated`,
 		expecting("edit: {create: {apiVersion: v1, kind: Service, metadata: {name: a, annotations: {service.kubernetes.io/topology-aware-hints: auto}}, spec: {ports: [{port: 80}]}}}", "warnings: []")),
 	Entry("maxWrites", `at most 0 write\(s\) \| 1$`, expecting(with(applyTheme, "prune: true"), "maxWrites: 0")),
@@ -112,7 +112,7 @@ var _ = Describe("a check written in Go", func() {
 	replayWith := func(ctx context.Context, check replay.Check) reports.Result {
 		options := optionsFor(subject.Builtin())
 		options.Checks = map[string]replay.Check{"own": check}
-		return replay.Run(ctx, story(expecting(applyTheme, "checks: [own]")), options)[0]
+		return replay.Run(ctx, caseOf(expecting(applyTheme, "checks: [own]")), options)[0]
 	}
 
 	It("sees the step and the cluster", func(ctx SpecContext) {

@@ -40,7 +40,7 @@ var keyOrder = []string{
 // content has passed, and keeps every byte that need not change.
 //
 // Only what is a matter of expectation can be approved: never a broken
-// invariant, a subject's false word, or a difference between backends.
+// invariant, a subject's false reported outcome, or a difference between backends.
 // An error is bad input, a file that cannot be written, or the end of ctx.
 func File(ctx context.Context, path string, options replay.Options) (Report, error) {
 	file, err := open(path)
@@ -57,7 +57,7 @@ func File(ctx context.Context, path string, options replay.Options) (Report, err
 	var updated *scenario.Scenario
 	if refusal == nil {
 		if updated, err = scenario.Parse(path, data); err != nil {
-			refusal = errors.Join(&scenario.Error{File: path, Cause: "what happened does not make a sound scenario; write its expectations by hand"}, err)
+			refusal = errors.Join(&scenario.Error{File: path, Cause: "what happened does not make a valid scenario; write its expectations by hand"}, err)
 		}
 	}
 	changed := refusal == nil && !bytes.Equal(data, file.data)

@@ -40,19 +40,19 @@ func (s *step) nameOf(o *Object) string {
 	return ref.String()
 }
 
-// mostRetries is as many failed requests in a row as a subject that claims to retry must ride out.
-const mostRetries = 2
+// maxRetries is as many failed requests in a row as a subject that claims to retry must survive.
+const maxRetries = 2
 
 // disturbance says whether faults excuse the subject, and what it has claimed if they do not.
 func (s *step) disturbance() (excused bool, needs []scenario.Feature) {
-	struck := 0
+	injected := 0
 	for _, entry := range s.Call.Requests {
 		if entry.Fault == "" {
 			continue
 		}
 		transient := !entry.Injected || entry.Code == 0 || entry.Code == http.StatusOK || entry.Code == http.StatusTooManyRequests ||
 			entry.Code >= http.StatusInternalServerError || entry.Code == http.StatusConflict && journal.IsWrite(entry.Action)
-		if struck++; !transient || struck > mostRetries || !s.Subject.Has(scenario.FeatureRetry) {
+		if injected++; !transient || injected > maxRetries || !s.Subject.Has(scenario.FeatureRetry) {
 			return true, nil
 		}
 		needs = []scenario.Feature{scenario.FeatureRetry}
@@ -74,7 +74,7 @@ var pinned = regexp.MustCompile(`"(nodePort|healthCheckNodePort|clusterIPs?)":\[
 func (s *step) converges() {
 	excused, needs := s.disturbance()
 	// Admission may forbid a change that it would allow in a new object, such as a claim's growth.
-	if !s.failed() || len(s.Apply.Manifests()) == 0 || excused || slices.ContainsFunc(s.Failures, s.isInsurmountable) || slices.ContainsFunc(s.objects, s.obstructs) ||
+	if !s.failed() || len(s.Apply.Manifests()) == 0 || excused || slices.ContainsFunc(s.Failures, s.isUnavoidable) || slices.ContainsFunc(s.objects, s.obstructs) ||
 		slices.ContainsFunc(s.Call.Requests, func(entry journal.Entry) bool { return entry.Code == http.StatusForbidden }) {
 		return
 	}
@@ -97,8 +97,8 @@ func (s *step) converges() {
 	s.breach("An apply succeeds when nothing stands in its way.", expect, needs...)
 }
 
-// isInsurmountable says whether the server's refusal is one that the step gave no means to get past.
-func (s *step) isInsurmountable(failure Failure) bool {
+// isUnavoidable says whether the server's refusal is one that the step gave no means to get past.
+func (s *step) isUnavoidable(failure Failure) bool {
 	switch scenario.Class(failure.Class) {
 	case scenario.ClassInvalid:
 		// To get past a leftover, the subject might have to take away what someone else wrote.
@@ -147,7 +147,7 @@ func (s *step) conflictsAreRefused() {
 			path := c.Path.Owned()
 			return c.After != nil && isScalar(path.In(content.Asked(o.Manifest))) && len(s.sharers(o, path)) > 0
 		}) {
-			s.breach("Unless it is forced, a server-side apply changes no field that another manager holds.",
+			s.breach("Unless it is forced, a server-side apply changes no field that another manager owns.",
 				scenario.Expect{Error: &scenario.ExpectedError{Class: scenario.ClassConflict}}, scenario.FeatureConflicts)
 		}
 	}
@@ -186,7 +186,7 @@ func (s *step) droppedFieldsGo() {
 			}
 			// What even a whole replacement would keep is a default, or the server's own.
 			if replaced := s.ask(o, record.Replace, content.Of(o.Manifest)).Stored; replaced != nil && path.In(replaced.Object) == nil {
-				s.breach("A field that only the subject set goes when its manifest drops it.",
+				s.breach("A field that only the subject set is removed when its manifest drops it.",
 					scenario.Expect{Objects: map[string]scenario.ExpectedObject{s.nameOf(o): {Absent: []string{path.String()}}}})
 			}
 		}
@@ -206,11 +206,11 @@ func (s *step) pruningIsComplete() {
 	}
 }
 
-// waitsRightly holds a waiter to the truth. That it is not early is an invariant already.
-func (s *step) waitsRightly() {
+// verdictIsRight checks a waiter against the actual state. That it is not early is an invariant already.
+func (s *step) verdictIsRight() {
 	excused, needs := s.disturbance()
 	if excused || slices.ContainsFunc(s.Faults, func(fault record.Fault) bool { return fault.Delay != 0 || fault.Kill }) ||
-		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Names(), s.isDebatable) {
+		!s.Wait.Deleted && slices.ContainsFunc(s.Wait.Names(), s.hasAmbiguousReadiness) {
 		return
 	}
 	s.rule += s.Graded.Grade
@@ -221,9 +221,9 @@ func (s *step) waitsRightly() {
 		s.breach("A wait ends when one of its objects has failed.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed}}, needs...)
 	case s.Graded.Grade == "false-alarm" && !slices.ContainsFunc(s.Wait.Names(), func(name string) bool { return s.Named[name].History.WasStuck }):
 		s.rule = "no-false-alarm"
-		s.breach("A wait fails only if one of its objects has.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady, scenario.VerdictTimeout}}, needs...)
+		s.breach("A wait fails only if one of its objects has failed.", scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictReady, scenario.VerdictTimeout}}, needs...)
 	case s.Graded.Grade == "late" && s.Subject.Has(scenario.FeatureElapsed):
-		s.breach("A wait ends soon after the truth is out.", scenario.Expect{
+		s.breach("A wait ends soon after its objects are ready or have failed.", scenario.Expect{
 			Verdict: scenario.Verdicts{scenario.Verdict(s.Graded.Verdict)}, Elapsed: &scenario.Elapsed{Max: new(scenario.Duration(*s.Waited.Decided + lateAfter))},
 		}, needs...)
 	}
@@ -232,8 +232,8 @@ func (s *step) waitsRightly() {
 // kindsWithOneReadiness are those of whose readiness there is one opinion.
 var kindsWithOneReadiness = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "Job.batch", "Pod", "PersistentVolumeClaim", "Service"}
 
-// isDebatable says whether sound waiters differ on an object: whether to wait on, or to give up.
-func (s *step) isDebatable(name string) bool {
+// hasAmbiguousReadiness says whether sound waiters differ on an object: whether to wait on, or to give up.
+func (s *step) hasAmbiguousReadiness(name string) bool {
 	o := s.Named[name]
 	if !object.SameUID(o.Began, o.After) || !object.SameUID(o.History.Left, o.After) || object.IsTerminating(o.After) || len(s.Wait.Rules) > 0 {
 		return true
@@ -246,7 +246,7 @@ func (s *step) isDebatable(name string) bool {
 func (s *step) blockerIsNamed() {
 	name := s.Named[s.Wait.Names()[0]].ID.Name
 	if excused, _ := s.disturbance(); !excused && s.failed() && len(s.Wait.Names()) == 1 && s.Subject.Has(scenario.FeatureReason) && !strings.Contains(s.Graded.Reason, name) {
-		s.breach("A wait that does not end in ready names the object that it was for.",
+		s.breach("A wait that fails or times out names the object that it waited for.",
 			scenario.Expect{Verdict: scenario.Verdicts{scenario.VerdictFailed, scenario.VerdictTimeout}, Reason: name})
 	}
 }
