@@ -124,7 +124,7 @@ const (
 	NoteServerWarning NoteKind = "server-warning"
 
 	NoteNotInstalled   NoteKind = "not-installed"
-	NoteNoDefinition   NoteKind = "no-crd"
+	NoteNoCRD   NoteKind = "no-crd"
 	NoteWebhook        NoteKind = "webhook"
 	NoteAPIService     NoteKind = "api-service"
 	NoteNotRendered    NoteKind = "not-rendered"
@@ -142,7 +142,7 @@ func NoteKinds() []NoteKind {
 	return []NoteKind{
 		NoteNotStored, NoteDataLoss, NoteFeatureGate, NoteStuck, NoteReplicas, NoteRestart, NoteNotReady, NoteStillNamed, NoteMissing,
 		NoteCRDVersion, NoteCRDField, NoteCRDsFolder, NoteRepeated, NoteDeprecated, NoteServerWarning,
-		NoteNotInstalled, NoteNoDefinition, NoteWebhook, NoteAPIService, NoteNotRendered, NoteEncrypted, NoteNeedsHelm,
+		NoteNotInstalled, NoteNoCRD, NoteWebhook, NoteAPIService, NoteNotRendered, NoteEncrypted, NoteNeedsHelm,
 		NoteValuesSchema, NoteDefaultClass, NoteNoOwners, NoteOtherNamespace, NoteSimulator,
 	}
 }

@@ -30,7 +30,7 @@ var _ = Describe("an upgrade's report", func() {
 	webhook := func(u *Upgrade) { u.Unchecked = []Note{{Kind: NoteWebhook, Message: "not called"}} }
 	notInstalled := func(u *Upgrade) { u.NotInstalled = []UpgradeChange{{Object: "Widget/w", Outcome: "failed"}} }
 	noCRD := func(u *Upgrade) {
-		u.Changes[0].Outcome, u.Changes[0].Unchecked, u.Unchecked = "failed", true, []Note{{Kind: NoteNoDefinition, Object: u.Changes[0].Object}}
+		u.Changes[0].Outcome, u.Changes[0].Unchecked, u.Unchecked = "failed", true, []Note{{Kind: NoteNoCRD, Object: u.Changes[0].Object}}
 	}
 	dataLoss := func(u *Upgrade) { u.Warnings = []Note{{Kind: NoteDataLoss, Object: "PersistentVolumeClaim/shop/data"}} }
 	notStored := func(u *Upgrade) { u.Warnings = []Note{{Kind: NoteNotStored, Object: "Service/shop/dns"}} }

@@ -96,7 +96,7 @@ func isMistakeIn(parent, wanted, held string) bool {
 	onlyPrefix := strings.HasPrefix(held, wanted+"/")
 	noPrefix := field == "finalizers" && strings.HasSuffix(held, "/"+wanted)
 	runTogether := strings.HasSuffix("."+wanted, "."+field+"."+held)
-	return onlyPrefix || noPrefix || runTogether || yamlfile.Slip(wanted, held)
+	return onlyPrefix || noPrefix || runTogether || yamlfile.IsTypo(wanted, held)
 }
 
 func matchesAsPattern(pattern, text string) bool {

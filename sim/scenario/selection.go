@@ -105,7 +105,7 @@ func (c *completion) checkSelector(at yamlfile.Node, selector labels.Selector) {
 		}
 	}
 	check := func(what, typed string, known []string) {
-		slip := func(meant string) bool { return yamlfile.Slip(typed, meant) || strings.HasSuffix(meant, "/"+typed) }
+		slip := func(meant string) bool { return yamlfile.IsTypo(typed, meant) || strings.HasSuffix(meant, "/"+typed) }
 		if meant := slices.IndexFunc(known, slip); meant >= 0 && !slices.Contains(known, typed) {
 			c.refuse(at, "no step writes the %s %q; did you mean %q?", what, typed, known[meant])
 		}

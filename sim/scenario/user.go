@@ -57,7 +57,7 @@ func (c *completion) checkBound(at yamlfile.Node, kind, name string) {
 			}
 		}
 	}
-	if meant := slices.IndexFunc(bound, func(other string) bool { return yamlfile.Slip(name, other) }); meant >= 0 && !slices.Contains(bound, name) {
+	if meant := slices.IndexFunc(bound, func(other string) bool { return yamlfile.IsTypo(name, other) }); meant >= 0 && !slices.Contains(bound, name) {
 		c.refuse(at, "no step binds a role to %q; did you mean %q?", name, bound[meant])
 	}
 }

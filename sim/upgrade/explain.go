@@ -120,7 +120,7 @@ func (c *check) explainNew(ctx context.Context, step applied, transitions map[*i
 		case t.refusal != nil:
 			if change = c.failure(ctx, t); change.Unchecked {
 				undefined[change.Object] = true
-				report.Unchecked = append(report.Unchecked, each.note(reports.NoteNoDefinition, "%s; %s", change.Message, change.Remedy))
+				report.Unchecked = append(report.Unchecked, each.note(reports.NoteNoCRD, "%s; %s", change.Message, change.Remedy))
 			}
 		default:
 			change.Diff = c.diffOf(t)

@@ -43,9 +43,9 @@ func Near(a, b string) bool {
 	return max(len(a)-len(b), len(b)-len(a)) <= slips && distance(strings.ToLower(a), strings.ToLower(b)) <= slips
 }
 
-// Slip is a stricter Near, for where a wrong guess refuses a sound file: the two differ only in case and
+// IsTypo is a stricter Near, for where a wrong guess refuses a sound file: the two differ only in case and
 // punctuation, or by one slip in one word. Members of a series, such as key1 and key2 or a.conf and b.conf, are not slips.
-func Slip(typed, meant string) bool {
+func IsTypo(typed, meant string) bool {
 	words := func(text string) []string {
 		return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	}
