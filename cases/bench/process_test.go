@@ -27,6 +27,8 @@ type process struct {
 	worstStatus     int
 	// peak is the most memory of any run, in the system's own unit.
 	peak float64
+	// cpu has the processor time of each run.
+	cpu side
 }
 
 func (p *process) run(b *testing.B) {
@@ -38,6 +40,7 @@ func (p *process) run(b *testing.B) {
 		}
 		return nil
 	})
+	p.cpu.name, p.cpu.samples = p.name, append(p.cpu.samples, command.ProcessState.UserTime()+command.ProcessState.SystemTime())
 	p.peak = max(p.peak, float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss))
 }
 
@@ -59,11 +62,11 @@ func compareGrowth(b *testing.B, measure string, small, large process, timeAim, 
 	for _, each := range []*process{&small, &large, &small, &small} {
 		each.run(b)
 	}
-	slower, larger, verdict := float64(large.median())/float64(small.median()), large.peak/small.peak, "met"
+	slower, larger, verdict := float64(large.cpu.median())/float64(small.cpu.median()), large.peak/small.peak, "met"
 	if slower > timeAim || larger > memoryAim {
 		verdict = "MISSED"
 	}
 	b.ReportMetric(0, "ns/op")
-	b.Logf("%s: %s, %s: %.1f times the time and %.2f times the memory (aims %g and %g: %s)",
-		measure, &small.side, &large.side, slower, larger, timeAim, memoryAim, verdict)
+	b.Logf("%s: %s, %s: %.1f times the CPU and %.2f times the memory (aims %g and %g: %s)",
+		measure, &small.cpu, &large.cpu, slower, larger, timeAim, memoryAim, verdict)
 }

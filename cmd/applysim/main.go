@@ -33,7 +33,7 @@ func main() {
 }
 
 func execute() int {
-	defer collector.Start()()
+	collector.Start()
 	klog.SetLogger(logr.Discard())
 	controllerlog.SetLogger(logr.Discard())
 

@@ -56,13 +56,16 @@ func (d *crd) servedAs() (schema.GroupVersionResource, bool) {
 // followCRD waits for the server's own controllers, which establish a
 // CRD and delete its objects in real time, and tell no observer.
 func (s *Set) followCRD(ctx context.Context, e *entry) error {
-	if _, err := s.mapper.AwaitCRD(ctx, e.ref.Name); ctx.Err() == nil && wait.Interrupted(err) {
+	latest, err := s.mapper.AwaitCRD(ctx, e.ref.Name)
+	if ctx.Err() == nil && wait.Interrupted(err) {
 		return err // The server answers, and waiting again would only hold up the rest.
 	} else if err != nil {
 		return unlessAnswered(err)
 	}
-	if err := s.refresh(ctx, e); err != nil || e.removed {
-		return err
+	if latest == nil || latest.GetResourceVersion() != e.obj.GetResourceVersion() {
+		if err := s.refresh(ctx, e); err != nil || e.removed {
+			return err
+		}
 	}
 	stored := e.obj.(*crd)
 	gvr, isServed := stored.servedAs()

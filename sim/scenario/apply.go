@@ -39,13 +39,6 @@ func (apply *Apply) check(c *completion, at yamlfile.Node) {
 		c.refuse(at, `there is nothing to apply; give "files", "kustomize" or "objects"`)
 	}
 	c.checkUser(at, apply.As, apply.AsGroups)
-	var pods int64
-	for _, manifest := range apply.manifests {
-		pods += c.checkReplicas(at, manifest.Ref(), manifest.Object.Object)
-	}
-	if pods > maxPodsPerApply {
-		c.refuse(at, "the manifests ask for %d pods in all, over the limit of %d", pods, maxPodsPerApply)
-	}
 }
 
 func (apply *Apply) gather(c *completion, at yamlfile.Node) {
@@ -90,6 +83,9 @@ func (c *completion) manifestsIn(at yamlfile.Node, name string, read func(*compl
 	if manifests, known := c.files[name]; known {
 		return manifests
 	}
+	if c.read.Exceeded() {
+		return nil
+	}
 	manifests, err := read(c, c.source.locate(name))
 	if whole, ok := errors.AsType[*Error](err); ok && whole.Line == 0 {
 		c.refuse(at, "cannot read %s: %s", whole.File, whole.Cause)
@@ -97,6 +93,7 @@ func (c *completion) manifestsIn(at yamlfile.Node, name string, read func(*compl
 		c.refuse(at, "%s holds no object", name)
 	}
 	c.files[name] = manifests
+	c.note(Weigh(&c.read, manifests))
 	return manifests
 }
 

@@ -51,7 +51,9 @@ func (c *completion) checkWritten(at yamlfile.Node, name string) {
 
 // checkMeant is for a step that is expected to fail, as it would for any misspelt name.
 // It may also be about an object that is missing on purpose, so less counts as a typo.
-func (c *completion) checkMeant(at yamlfile.Node, name string) { c.checkName(at, name, yamlfile.IsTypo) }
+func (c *completion) checkMeant(at yamlfile.Node, name string) {
+	c.checkName(at, name, yamlfile.IsTypo)
+}
 
 func (c *completion) checkName(at yamlfile.Node, name string, isTypo func(typed, meant string) bool) {
 	ref, err := c.Ref(name)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/applysim/applysim/sim/backend"
+	"github.com/applysim/applysim/sim/internal/footprint"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 )
 
@@ -29,8 +30,10 @@ type completion struct {
 	draft bool
 	// applied counts the manifests of all steps so far.
 	applied int
-	known   *knownObjects
-	sampled map[schema.GroupKind][]Content
+	// read is for the files so far, and written for what the steps send.
+	read, written footprint.Estimate
+	known         *knownObjects
+	sampled       map[schema.GroupKind][]Content
 	// checked counts the steps that the last pass is done with.
 	checked int
 }
@@ -48,7 +51,7 @@ func complete(s *Scenario, from source, draft bool) (*Scenario, error) {
 		versions: map[schema.GroupKind][]string{},
 		crds:     map[schema.GroupKind][]*unstructured.Unstructured{},
 	}
-	c := &completion{Scenario: s, source: from, draft: draft, files: map[string][]Manifest{}}
+	c := &completion{Scenario: s, source: from, draft: draft, files: map[string][]Manifest{}, written: footprint.Estimate{KeepsVersions: true}}
 	c.header()
 	steps := s.at.At("steps")
 	for i := range s.Steps {

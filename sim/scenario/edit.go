@@ -76,7 +76,9 @@ func (edit *Edit) check(c *completion, at yamlfile.Node) {
 		c.refuse(at, `%q needs an "object"`, writes[0])
 	}
 	for _, written := range []Content{edit.Patch, edit.Apply, edit.Create} {
-		c.checkReplicas(at, edit.target, written)
+		if written != nil && c.note(checkReplicas(at, edit.target, written)) {
+			c.note(weigh(&c.written, at, edit.target, written))
+		}
 	}
 }
 

@@ -97,8 +97,8 @@ func expand(at yamlfile.Node, value any) ([]Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := podsAskedFor(manifest.Ref(), object); err != nil {
-			return nil, at.Errorf("%v", err)
+		if err := checkReplicas(at, manifest.Ref(), object); err != nil {
+			return nil, err
 		}
 		return []Manifest{manifest}, nil
 	}

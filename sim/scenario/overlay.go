@@ -27,6 +27,9 @@ func (c *completion) reshape(step Step) {
 }
 
 func (apply *Apply) reshape(c *completion, at yamlfile.Node) {
+	if c.written.Exceeded() {
+		return // An overlay copies its manifest.
+	}
 	for i, name := range apply.Without {
 		if found := apply.find(c, at.At("without").Index(i), name); found >= 0 {
 			apply.manifests = slices.Delete(apply.manifests, found, found+1)
@@ -66,6 +69,9 @@ func (apply *Apply) reshape(c *completion, at yamlfile.Node) {
 			c.note(manifest.errorf("%s is repeated in one apply; it is first at %s:%d", manifest.Ref(), earlier.File, earlier.Line))
 		} else {
 			first[manifest.Ref().identity()], apply.manifests[i] = manifest, manifest
+		}
+		if c.note(checkReplicas(at, manifest.Ref(), manifest.Object.Object)) {
+			c.note(weigh(&c.written, at, manifest.Ref(), manifest.Object.Object))
 		}
 	}
 }

@@ -174,13 +174,20 @@ var _ = Describe("what would pass for the wrong reason", func() {
 var _ = Describe("the limits", func() {
 	const workload = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: w%d}, spec: {replicas: %d}}"
 
-	It("count the pods of all workloads in an apply", func() {
-		var objects []string
+	const tooMuchMemory = "the manifests up to here need more than the limit of 1024 MiB of memory; split them, or raise it with GOMEMLIMIT, as in GOMEMLIMIT=4GiB"
+
+	It("count the pods of all workloads in all steps", func() {
+		var steps []string
 		for i := range 6 {
-			objects = append(objects, fmt.Sprintf(workload, i, 9000))
+			steps = append(steps, "apply: {objects: ["+fmt.Sprintf(strings.Replace(workload, "replicas:", "template: {}, replicas:", 1), i, 9000)+"]}")
 		}
-		Expect(refusal(withStep("apply: {objects: [" + strings.Join(objects, ", ") + "]}"))).
-			To(HaveSuffix("the manifests ask for 54000 pods in all, over the limit of 50000"))
+		Expect(refusal(withStep(strings.Join(steps, "\n- ")))).To(Equal("s.yaml:9: " + tooMuchMemory))
+	})
+
+	It("count each write to a large object", func() {
+		large := "apply: {objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: " + strings.Repeat("x", 1<<20) + "}}]}"
+		edits := strings.Repeat("\n- edit: {object: ConfigMap/a, patch: {data: {b: c}}}\n- edit: {object: ConfigMap/a, patch: {data: {b: d}}}", 100)
+		Expect(refusal(withStep(large + edits))).To(MatchRegexp(`^s.yaml:1\d\d: ` + tooMuchMemory + "$"))
 	})
 
 	It("name the file and line of a manifest with too many replicas", func() {

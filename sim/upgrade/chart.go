@@ -75,6 +75,13 @@ func ReadChart(path string, values Values) (*Chart, error) {
 	return &Chart{chart, values.files}, nil
 }
 
+func (c *Chart) crds() []scenario.Manifest {
+	if c == nil {
+		return nil
+	}
+	return c.chart.CRDs
+}
+
 func (c *Chart) title() string {
 	if c == nil {
 		return ""

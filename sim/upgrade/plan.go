@@ -18,6 +18,7 @@ import (
 	"github.com/applysim/applysim/sim/backend"
 	"github.com/applysim/applysim/sim/clusterfile"
 	"github.com/applysim/applysim/sim/internal/content"
+	"github.com/applysim/applysim/sim/internal/footprint"
 	"github.com/applysim/applysim/sim/internal/object"
 	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/upgrade/internal/helm"
@@ -53,6 +54,9 @@ type plan struct {
 func newPlan(ctx context.Context, options Options, builtin, on backend.Backend) (*plan, error) {
 	p := &plan{Options: options, on: on, encrypted: map[object.ID]bool{}, staleCRDs: map[schema.GroupKind]bool{}}
 	if err := p.complete(ctx); err != nil {
+		return nil, err
+	}
+	if err := scenario.Weigh(&footprint.Estimate{}, slices.Concat(p.Cluster.Objects, p.Definitions, p.OldChart.crds(), p.Old, p.NewChart.crds(), p.New)); err != nil {
 		return nil, err
 	}
 	cluster, err := builtin.Start(ctx, backend.Options{Server: p.Cluster.Server(true)})

@@ -165,11 +165,12 @@ func (p place) lists(expected, actual []any) []Difference {
 func (p place) matchByKey(expected, actual []any) []Difference {
 	var found []Difference
 	taken, places := make([]bool, len(actual)), make([]int, len(expected))
-	for _, i := range mostSpecificFirst(expected, p.shape.Keys()) {
-		at := p.into(p.shape.Item(), object.KeyOf(expected[i], p.shape.Keys()), strconv.Itoa(i))
+	keys := p.shape.Keys()
+	for _, i := range mostSpecificFirst(expected, keys) {
+		at := p.into(p.shape.Item(), object.KeyOf(expected[i], keys), strconv.Itoa(i))
 		best, differences := -1, []Difference(nil)
 		for j, candidate := range actual {
-			if taken[j] || !sharesKey(expected[i], candidate, p.shape.Keys()) {
+			if taken[j] || !sharesKey(expected[i], candidate, keys) {
 				continue
 			}
 			if these := at.values(expected[i], candidate); best < 0 || len(these) < len(differences) {
@@ -185,7 +186,7 @@ func (p place) matchByKey(expected, actual []any) []Difference {
 	}
 	// Init containers run in order, and variables refer to earlier ones.
 	if p.rule.isOfManifest() && len(found) == 0 && !slices.IsSorted(places) {
-		return p.differAs(order(expected, p.shape.Keys()), order(actual, p.shape.Keys()))
+		return p.differAs(order(expected, keys), order(actual, keys))
 	}
 	return found
 }
@@ -272,7 +273,13 @@ func isEmpty(value any) bool {
 }
 
 // Equal goes by JSON, in which 1 and 1.0 are the same number.
-func Equal(a, b any) bool { return reflect.DeepEqual(a, b) || Render(a) == Render(b) }
+func Equal(a, b any) bool {
+	x, isText := a.(string)
+	if y, alsoText := b.(string); isText && alsoText {
+		return x == y
+	}
+	return reflect.DeepEqual(a, b) || Render(a) == Render(b)
+}
 
 // Render writes a value as compact JSON.
 func Render(value any) string {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/applysim/applysim/sim/internal/footprint"
 	"github.com/applysim/applysim/sim/internal/kustomization"
 	"github.com/applysim/applysim/sim/internal/yamlfile"
 	"github.com/applysim/applysim/sim/scenario"
@@ -55,7 +56,7 @@ func faultsAreElsewhere(file string, data []byte, kinds []string, parsed []scena
 type parser func(file string, data []byte) ([]scenario.Manifest, error)
 
 func (parse parser) read(path string, stdin io.Reader, wanted string) (manifests []scenario.Manifest, err error) {
-	if path == "-" {
+	if parse = parse.withinLimit(); path == "-" {
 		path = StandardInput
 		manifests, err = parse.readStream(path, stdin)
 	} else {
@@ -65,6 +66,21 @@ func (parse parser) read(path string, stdin io.Reader, wanted string) (manifests
 		err = emptyError{&scenario.Error{File: path, Cause: "there is no " + wanted + " in it"}}
 	}
 	return manifests, err
+}
+
+// withinLimit reads no further file once those so far need too much memory.
+func (parse parser) withinLimit() parser {
+	var estimate footprint.Estimate
+	return func(file string, data []byte) ([]scenario.Manifest, error) {
+		if estimate.Exceeded() {
+			return nil, nil
+		}
+		manifests, err := parse(file, data)
+		if err != nil {
+			return manifests, err
+		}
+		return manifests, scenario.Weigh(&estimate, manifests)
+	}
 }
 
 func (parse parser) readPath(path string) ([]scenario.Manifest, error) {

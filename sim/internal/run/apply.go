@@ -97,17 +97,14 @@ func (r *Runner) applyRequest(ctx context.Context, step *scenario.Apply) (reques
 		Prune: step.Prune, DryRun: step.DryRun, CreateNamespace: step.CreateNamespace,
 		Wait: r.options.Subject.Has(scenario.FeatureApplyWaits), RollBack: r.options.Subject.Has(scenario.FeatureRollsBack),
 	}
-	for _, each := range r.stored {
-		if request.RollBack && each.history.Good != nil && each.history.Namespace == step.Namespace {
+	stored := r.stored[step.Namespace]
+	request.Earlier = stored.earlier(r.touched)
+	for i := 0; (request.RollBack || step.Prune) && i < len(stored.objects); i++ {
+		each := stored.objects[i]
+		if request.RollBack && each.history.Good != nil {
 			request.LastGood = append(request.LastGood, each.history.Good.DeepCopy())
 		}
-		if each.record != nil && each.record.Manifest != nil || each.history.Namespace != step.Namespace {
-			continue
-		}
-		if each.earlier == nil {
-			each.earlier = each.history.Stored.DeepCopy()
-		}
-		if request.Earlier = append(request.Earlier, each.earlier); step.Prune {
+		if step.Prune {
 			r.touch(each)
 		}
 	}

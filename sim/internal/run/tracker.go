@@ -27,8 +27,8 @@ type tracker struct {
 	schemas map[schema.GroupVersionKind]*fieldmanager.Schema
 	// terminating objects may go with no request that anyone sees.
 	terminating map[object.ID]*tracked
-	// stored are those with a stored manifest, in order.
-	stored []*tracked
+	// stored are those with a stored manifest, by the namespace of the step that stored it.
+	stored map[string]storedObjects
 	// touched are in the record of this step, in order.
 	touched []*tracked
 	*controllerWrites
@@ -43,8 +43,6 @@ type tracked struct {
 	// hasLived says that it has existed at the end of a step, or been written in one.
 	hasLived bool
 	history  record.History
-	// earlier is the subject's own copy of the stored manifest.
-	earlier *unstructured.Unstructured
 	// record is nil unless this step has touched it.
 	record *record.Object
 	// reads counts the subject's in this step, while it is being deleted.
@@ -65,7 +63,7 @@ func newTracker(config *rest.Config, scn *scenario.Scenario, writes *controllerW
 	}
 	return &tracker{
 		mapper: mapper, controllerWrites: writes, byKind: map[schema.GroupKind]map[object.ID]*tracked{},
-		schemas: map[schema.GroupVersionKind]*fieldmanager.Schema{}, terminating: map[object.ID]*tracked{},
+		schemas: map[schema.GroupVersionKind]*fieldmanager.Schema{}, terminating: map[object.ID]*tracked{}, stored: map[string]storedObjects{},
 	}, nil
 }
 
@@ -206,18 +204,4 @@ func (t *tracker) servedVersion(ctx context.Context, each *tracked, fits func(*f
 		}
 	}
 	return preferred, true
-}
-
-func (t *tracker) remember(id object.ID, history record.History) {
-	each := t.find(id)
-	at, listed := slices.BinarySearchFunc(t.stored, id, func(other *tracked, id object.ID) int { return other.id.Compare(id) })
-	if history.Stored == nil && listed {
-		t.stored = slices.Delete(t.stored, at, at+1)
-	} else if history.Stored != nil && !listed {
-		t.stored = slices.Insert(t.stored, at, each)
-	}
-	if history.Stored != each.history.Stored {
-		each.earlier = nil
-	}
-	each.history = history
 }

@@ -16,8 +16,10 @@ const (
 	maxDepth         = 200
 	maxAliasedValues = 1_000_000
 	maxAliasedBytes  = MaxBytes
-	// maxMarks bounds memory: the library takes 200 bytes for a value, which a file can write in two.
-	maxMarks = 2_000_000
+	// These bound memory: the library takes 200 bytes for a key or a value, which a file can write in two.
+	// It parses a whole document at once, so that is judged beforehand, by its marks.
+	maxNodes = 1_000_000
+	maxMarks = 1_000_000
 )
 
 var tooDeep = fmt.Sprintf("values are nested over the limit of %d levels", maxDepth)
@@ -38,8 +40,8 @@ func parse(file string, data []byte, repeated func(*Error)) ([]Node, error) {
 	}
 	// To kubectl, and not to YAML, a comment may touch the separator.
 	text = bytes.ReplaceAll(append([]byte("\n"), text...), []byte("\n---#"), []byte("\n--- #"))[1:]
-	if marksIn(text) > maxMarks {
-		return nil, &Error{File: file, Cause: fmt.Sprintf("the file is over the limit of %d lines, list items and brackets", maxMarks)}
+	if err := checkMarks(file, text); err != nil {
+		return nil, err
 	}
 	var documents []Node
 	check := checker{file: &source{name: file}, repeated: repeated}
@@ -68,12 +70,20 @@ func parse(file string, data []byte, repeated func(*Error)) ([]Node, error) {
 	return documents, nil
 }
 
-// marksIn counts, without parsing, what can start a value.
-func marksIn(text []byte) (count int) {
-	for _, mark := range []string{"\n", ",", "- ", "? ", "[", "{"} {
-		count += bytes.Count(text, []byte(mark))
+// checkMarks counts, without parsing, what can start a key or a value.
+func checkMarks(file string, text []byte) error {
+	line := 1
+	for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
+		count := 0
+		for _, mark := range []string{"\n", ",", ":", "- ", "? ", "[", "{"} {
+			count += bytes.Count(document, []byte(mark))
+		}
+		if count > maxMarks {
+			return &Error{file, line, fmt.Sprintf("this document is over the limit of %d lines, keys, list items and brackets", maxMarks)}
+		}
+		line += bytes.Count(document, []byte("\n")) + 2
 	}
-	return count
+	return nil
 }
 
 func shiftLines(node *yaml.Node, by int) {
@@ -93,15 +103,19 @@ type checker struct {
 	// repeated is nil if a repeated key is an error.
 	repeated func(*Error)
 	// anchors holds those of the document so far, and true for each whose value has ended.
-	anchors                     map[*yaml.Node]bool
-	aliasedValues, aliasedBytes int
+	anchors                            map[*yaml.Node]bool
+	nodes, aliasedValues, aliasedBytes int
 }
 
 func (c *checker) visit(node *yaml.Node, depth int, alias *yaml.Node) error {
 	if depth > maxDepth {
 		return &Error{c.file.name, node.Line, tooDeep}
 	}
-	if alias != nil {
+	if alias == nil {
+		if c.nodes++; c.nodes > maxNodes {
+			return &Error{c.file.name, node.Line, fmt.Sprintf("the file is over the limit of %d keys and values", maxNodes)}
+		}
+	} else {
 		c.aliasedValues++
 		c.aliasedBytes += len(node.Value)
 		if c.aliasedValues > maxAliasedValues || c.aliasedBytes > maxAliasedBytes {

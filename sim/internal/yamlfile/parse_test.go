@@ -150,8 +150,10 @@ var _ = Describe("the limits", func() {
 		Entry("aliases", func() string { return doubling("[x]", "[*a%[2]d, *a%[2]d]") }, "18: "+tooMuch),
 		Entry("aliases in merge keys", func() string { return doubling("{k: v}", "{<<: [*a%[2]d, *a%[2]d]}") }, "17: "+tooMuch),
 		Entry("aliases of a long text", func() string { return doubling(strings.Repeat("x", 1<<20), "[*a%[2]d, *a%[2]d]") }, "7: "+tooMuch),
-		Entry("values", func() string { return "[" + strings.Repeat("1,", 2_000_000) + "]" },
-			" the file is over the limit of 2000000 lines, list items and brackets"),
+		Entry("a document", func() string { return "a: b\n---\n[" + strings.Repeat("a: b,", 500_000) + "]" },
+			"3: this document is over the limit of 1000000 lines, keys, list items and brackets"),
+		Entry("values", func() string { return strings.Repeat("["+strings.Repeat("1,", 400_000)+"]\n---\n", 3) },
+			"5: the file is over the limit of 1000000 keys and values"),
 		Entry("size", func() string { return strings.Repeat("#", yamlfile.MaxBytes+1) }, " the file is over the size limit of 64 MiB"),
 	)
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 )
 
 // Nearly all that packages allocate as they start stays alive, so collecting meanwhile is wasted.
@@ -15,15 +16,35 @@ func init() {
 	}
 }
 
-// Start turns collection on, and returns a function to call when the work is done.
-//
-// The heap is small and nearly all garbage, so collecting it less often is cheap speed. A ballast
-// that is never touched does so without taking memory, or multiplying that of a large run.
-func Start() (done func()) {
-	if os.Getenv("GOGC") != "" {
-		return func() {}
+const (
+	leastHeadroom = 128 << 20
+	// crowded leaves room in 1 GB for the program's own 100 MB, and for what the runtime has not given back yet.
+	crowded = 640 << 20
+	// smallestHeap is what the runtime applies the percentage to before its first collection.
+	smallestHeap = 4 << 20
+)
+
+// percentFor lets a small heap grow by a fixed amount, since it is nearly all garbage and collecting
+// it less often is cheap speed. A large one may double, and then grows more slowly as it nears 1 GB.
+func percentFor(live int64) int {
+	headroom := max(leastHeadroom, min(live, crowded-live), live/4)
+	return int(100 * headroom / max(live, smallestHeap))
+}
+
+// Start turns collection on, and sets its pace anew after each collection.
+func Start() {
+	if os.Getenv("GOGC") == "" {
+		pace(struct{}{})
 	}
-	ballast := make([]byte, 48<<20)
-	debug.SetGCPercent(200)
-	return func() { runtime.KeepAlive(ballast) }
+}
+
+func pace(struct{}) {
+	scanned := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/globals:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	metrics.Read(scanned)
+	var live int64
+	for _, each := range scanned {
+		live += int64(each.Value.Uint64())
+	}
+	debug.SetGCPercent(percentFor(live))
+	runtime.AddCleanup(new(*byte), pace, struct{}{})
 }

@@ -1,7 +1,9 @@
 package collector
 
 import (
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -13,12 +15,32 @@ func TestCollector(t *testing.T) {
 	RunSpecs(t, "collector")
 }
 
-var _ = DescribeTable("Start", func(gogc string, before, after int) {
-	GinkgoT().Setenv("GOGC", gogc)
-	debug.SetGCPercent(before)
-	Start()()
-	Expect(debug.SetGCPercent(100)).To(Equal(after))
-},
-	Entry("turns collection on", "", -1, 200),
-	Entry("leaves the user's setting alone", "50", 50, 50),
-)
+func percent() int64 {
+	sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
+
+// Once started, the pacing goes on for good.
+var _ = Describe("Start", Ordered, func() {
+	It("leaves the user's setting alone", func() {
+		GinkgoT().Setenv("GOGC", "50")
+		debug.SetGCPercent(50)
+		Start()
+		Expect(percent()).To(BeEquivalentTo(50))
+	})
+
+	It("turns collection on, and follows the heap as it grows", func() {
+		GinkgoT().Setenv("GOGC", "")
+		debug.SetGCPercent(-1)
+		Start()
+		Expect(percent()).To(BeNumerically(">", 200))
+		held := make([]byte, 600<<20)
+		Eventually(func() int64 { runtime.GC(); return percent() }, "30s").Should(BeEquivalentTo(25))
+		runtime.KeepAlive(held)
+	})
+})
+
+var _ = DescribeTable("The heap at which collection starts", func(liveMiB, goalMiB int) {
+	Expect(liveMiB + liveMiB*percentFor(int64(liveMiB)<<20)/100).To(Equal(goalMiB))
+}, Entry(nil, 32, 160), Entry(nil, 200, 400), Entry(nil, 400, 640), Entry(nil, 600, 750))

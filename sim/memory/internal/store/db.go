@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,6 +32,8 @@ type Options struct {
 type DB struct {
 	options Options
 	second  time.Duration // of a time to live
+
+	lastRead atomic.Pointer[decoded]
 
 	// mu guards what follows and every table. It is never held across a call
 	// into a registry, since admission reads the store during a write.

@@ -92,7 +92,7 @@ func (s *Storage) Get(ctx context.Context, key string, opts storage.GetOptions, 
 	}
 	switch {
 	case found != nil:
-		return s.decodeInto(found.data, found.revision, out)
+		return s.read(t.db, found.data, found.revision, out)
 	case opts.IgnoreNotFound:
 		return runtime.SetZeroValue(out)
 	}
@@ -125,7 +125,7 @@ func (s *Storage) Create(ctx context.Context, key string, object, out runtime.Ob
 	if out == nil {
 		return nil
 	}
-	return s.decodeInto(data, revision, out)
+	return s.read(t.db, data, revision, out)
 }
 
 // Delete implements storage.Interface.
@@ -141,7 +141,7 @@ func (s *Storage) Delete(ctx context.Context, key string, out runtime.Object, pr
 		if found == nil {
 			return storage.NewKeyNotFoundError(key, 0)
 		}
-		live, err := s.load(found, out)
+		live, err := s.load(t.db, found, out)
 		if err != nil {
 			return err
 		}
@@ -174,7 +174,7 @@ func (s *Storage) GuaranteedUpdate(ctx context.Context, key string, out runtime.
 		if found == nil && !ignoreNotFound {
 			return storage.NewKeyNotFoundError(key, 0)
 		}
-		live, err := s.load(found, out)
+		live, err := s.load(t.db, found, out)
 		if err != nil {
 			return err
 		}
@@ -186,13 +186,13 @@ func (s *Storage) GuaranteedUpdate(ctx context.Context, key string, out runtime.
 			return err
 		}
 		if found != nil && bytes.Equal(data, found.data) {
-			return s.decodeInto(data, found.revision, out)
+			return s.read(t.db, data, found.revision, out)
 		}
 		if err := checkSize(key, data, found, true); err != nil {
 			return err
 		}
 		if revision, ok := t.swap(key, found, data, ttl); ok {
-			return s.decodeInto(data, revision, out)
+			return s.read(t.db, data, revision, out)
 		}
 	}
 	return ctx.Err()
@@ -215,7 +215,7 @@ func (s *Storage) updated(found *record, live runtime.Object, update storage.Upd
 }
 
 // load decodes a record, or nil, into a new object of like's type.
-func (s *Storage) load(found *record, like runtime.Object) (runtime.Object, error) {
+func (s *Storage) load(db *DB, found *record, like runtime.Object) (runtime.Object, error) {
 	var object runtime.Object
 	if u, ok := like.(runtime.Unstructured); ok {
 		object = u.NewEmptyInstance()
@@ -225,7 +225,7 @@ func (s *Storage) load(found *record, like runtime.Object) (runtime.Object, erro
 	if found == nil {
 		return object, runtime.SetZeroValue(object)
 	}
-	return object, s.decodeInto(found.data, found.revision, object)
+	return object, s.read(db, found.data, found.revision, object)
 }
 
 // Stats implements storage.Interface.
