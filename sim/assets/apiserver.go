@@ -20,9 +20,9 @@ import (
 	"github.com/applysim/applysim/sim/memory"
 )
 
-// watchedWriteTime stands for etcd's commit. Without it a controller never sees some states that it does on a real
-// server, such as an unscheduled pod between its deletionTimestamp and its removal, which are two writes of one request.
-const watchedWriteTime = 2 * time.Millisecond
+// watchedWriteTime is how much longer a real write takes. Without it a controller never sees some states that it
+// does there, such as an unscheduled pod between its deletionTimestamp and its removal, which are two writes of one request.
+const watchedWriteTime = 4 * time.Millisecond
 
 // APIServer serves a memory cluster as kube-apiserver would with these arguments, until ctx ends.
 // It is for a process of its own, and leaves the cluster to end with that.

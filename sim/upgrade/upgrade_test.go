@@ -205,6 +205,12 @@ var _ = Describe("Check", func() {
 		Entry("a strategy", func(o *upgrade.Options) { o.FromStrategy = scenario.Replace }, `"replace" is not client-side or server-side`),
 		Entry("a namespace", func(o *upgrade.Options) { o.Namespace = "Shop" }, `"Shop" cannot name a namespace`),
 		Entry("force without conflicts", func(o *upgrade.Options) { o.Strategy, o.ForceConflicts = scenario.ClientSide, true }, "only a server-side apply"),
+		Entry("two sides that fit in memory only apart", func(o *upgrade.Options) {
+			large := func(name string) string {
+				return "{apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + "}, spec: {replicas: 10000, template: {}}}"
+			}
+			o.Old, o.New = manifests(large("a"), large("b"), large("c")), manifests(large("d"), large("e"), large("f"))
+		}, "need more than the limit of 1024 MiB of memory"),
 		Entry("CRDs that are none", func(o *upgrade.Options) { o.Definitions = o.New }, "no CustomResourceDefinition"),
 		Entry("an invalid CRD", func(o *upgrade.Options) { o.Definitions = manifests(crdOf("a.example", "")) },
 			"test.yaml:2: CustomResourceDefinition/widgets.a.example is refused: "),

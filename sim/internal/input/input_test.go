@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -40,6 +41,22 @@ func names(path string) []string {
 	}
 	return found
 }
+
+var _ = It("stops reading a folder at the manifest that goes over the memory limit, which GOMEMLIMIT raises", func() {
+	workloads := func(names ...string) (text string) {
+		for _, name := range names {
+			text += "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: " + name + "}, spec: {replicas: 10000, template: {}}}\n"
+		}
+		return text
+	}
+	folder := folderWith(map[string]string{"1.yaml": workloads("a", "b", "c"), "2.yaml": workloads("d", "e", "f"), "3.yaml": "{"})
+	_, err := Read(folder, nil)
+	Expect(err).To(MatchError(And(
+		ContainSubstring("2.yaml:4: the manifests up to here need more than the limit of 1024 MiB"), Not(ContainSubstring("3.yaml")))))
+	DeferCleanup(debug.SetMemoryLimit, debug.SetMemoryLimit(2<<30))
+	Expect(os.Remove(filepath.Join(folder, "3.yaml"))).To(Succeed())
+	Expect(names(folder)).To(HaveLen(6))
+})
 
 func configMap(name string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"

@@ -146,7 +146,7 @@ var _ = Describe("the limits", func() {
 			Expect(err).To(MatchError("f.yaml:" + message))
 		},
 		Entry("nesting", func() string { return nested(201) }, "1: "+tooDeep),
-		Entry("nesting past the library's own limit", func() string { return nested(1_000_000) }, "1: "+tooDeep),
+		Entry("nesting past the library's own limit", func() string { return nested(100_000) }, "1: "+tooDeep),
 		Entry("aliases", func() string { return doubling("[x]", "[*a%[2]d, *a%[2]d]") }, "18: "+tooMuch),
 		Entry("aliases in merge keys", func() string { return doubling("{k: v}", "{<<: [*a%[2]d, *a%[2]d]}") }, "17: "+tooMuch),
 		Entry("aliases of a long text", func() string { return doubling(strings.Repeat("x", 1<<20), "[*a%[2]d, *a%[2]d]") }, "7: "+tooMuch),

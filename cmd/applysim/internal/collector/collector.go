@@ -17,7 +17,7 @@ func init() {
 }
 
 const (
-	leastHeadroom = 128 << 20
+	leastHeadroom, leastPercent = 128 << 20, 25
 	// crowded leaves room in 1 GB for the program's own 100 MB, and for what the runtime has not given back yet.
 	crowded = 640 << 20
 	// smallestHeap is what the runtime applies the percentage to before its first collection.
@@ -27,8 +27,8 @@ const (
 // percentFor lets a small heap grow by a fixed amount, since it is nearly all garbage and collecting
 // it less often is cheap speed. A large one may double, and then grows more slowly as it nears 1 GB.
 func percentFor(live int64) int {
-	headroom := max(leastHeadroom, min(live, crowded-live), live/4)
-	return int(100 * headroom / max(live, smallestHeap))
+	headroom := max(leastHeadroom, min(live, crowded-live))
+	return max(leastPercent, int(100*headroom/max(live, smallestHeap)))
 }
 
 // Start turns collection on, and sets its pace anew after each collection.

@@ -66,6 +66,22 @@ var _ = Describe("history", func() {
 		}, patience).Should(BeEmpty())
 	})
 
+	It("gives each reader of a large object a copy of its latest state", func() {
+		get := func(name string) *example.Pod {
+			pod := &example.Pod{}
+			Expect(pods.Get(ctx, "/pods/"+name, storage.GetOptions{}, pod)).To(Succeed())
+			return pod
+		}
+		create("other", slowToDecode)
+		version := create("large", slowToDecode)
+		get("large").Spec.Hostname = "changed by a reader"
+		Expect(get("large")).To(And(HaveField("Spec.Hostname", HaveLen(slowToDecode)), HaveField("ResourceVersion", version)))
+		Expect(get("other").Name).To(Equal("other"))
+		remove("other")
+		create("other", slowToDecode+1)
+		Expect(get("other").Spec.Hostname).To(HaveLen(slowToDecode + 1))
+	})
+
 	DescribeTable("is bounded, and says so to a client that is further behind", func(changes, padding int) {
 		old := create("first", 0)
 		churn(changes, padding)
