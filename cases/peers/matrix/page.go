@@ -15,7 +15,7 @@ import (
 const introduction = `# Conformance
 
 How other people's tools fare in [the catalogue](catalogue.md), by profile. A cell gives the scenarios passed with each strategy that the tool has.
-✅ is a profile passed, ❌ one with a failure, and ➖ one that the tool does not claim to do, or not all of.
+✅ is a profile passed, ❌ one with a failure, and ➖ one that the tool does not support, or supports only in part.
 
 `
 
