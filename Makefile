@@ -28,7 +28,8 @@ test: setup
 
 ## race: the packages that share state between goroutines, under the race detector, which compiles Kubernetes again
 race:
-	$(GO) test -race $(TEST_FLAGS) ./sim ./sim/replay ./sim/journal ./sim/serve ./sim/memory/internal/... ./fieldmanager
+	$(GO) test -race $(TEST_FLAGS) ./sim ./sim/replay ./sim/journal ./sim/serve ./sim/memory/internal/... ./sim/subject ./sim/explore ./fieldmanager
+	$(GO) test -race $(TEST_FLAGS) ./sim/controllers -ginkgo.label-filter='!envtest'
 
 ## peers: the tests of cases/peers, which is a module of its own
 peers:

@@ -124,7 +124,7 @@ const (
 	NoteServerWarning NoteKind = "server-warning"
 
 	NoteNotInstalled   NoteKind = "not-installed"
-	NoteNoCRD   NoteKind = "no-crd"
+	NoteNoCRD          NoteKind = "no-crd"
 	NoteWebhook        NoteKind = "webhook"
 	NoteAPIService     NoteKind = "api-service"
 	NoteNotRendered    NoteKind = "not-rendered"

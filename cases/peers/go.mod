@@ -11,6 +11,7 @@ require (
 )
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1 // indirect
 	github.com/Masterminds/semver/v3 v3.5.0 // indirect
 	github.com/fatih/camelcase v1.0.0 // indirect
 	github.com/go-task/slim-sprig/v3 v3.0.0 // indirect

@@ -47,7 +47,7 @@ func scenarioFolder(stepsByName map[string]string) string {
 var _ = Describe("init", func() {
 	It("names the scenario after its file, and overwrites nothing", func() {
 		folder, path := GinkgoT().TempDir(), filepath.Join("new", "l'été: 2.scenario.yaml")
-		Expect(applysimIn(folder, "init", path).Stdout).To(HaveSuffix(`l'\''été: 2.scenario.yaml'` + "\n"))
+		Expect(applysimIn(folder, "init", path).Stdout).To(HaveSuffix(`l'"'"'été: 2.scenario.yaml'` + "\n"))
 		Expect(scenario.Load(folder)).To(ConsistOf(HaveField("Name", "l'été: 2")))
 		Expect(os.WriteFile(filepath.Join(folder, path), []byte("mine"), 0o644)).To(Succeed())
 		Expect(applysimIn(folder, "init", path)).To(And(HaveField("Status", 2), HaveField("Stderr", HavePrefix(path+": the file exists"))))

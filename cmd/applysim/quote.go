@@ -1,20 +1,14 @@
 package main
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
-var safeInShell = regexp.MustCompile(`^[\w./:=@+-]+$`)
-
 // shellQuote quotes text for a command that is printed to be pasted.
-func shellQuote(text string) string {
-	if safeInShell.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(oneLine(text), "'", `'\''`) + "'"
-}
+func shellQuote(text string) string { return shellescape.Quote(oneLine(text)) }
 
 // oneLine keeps a file's text in its column, and from steering the terminal.
 func oneLine(text string) string {

@@ -10,9 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/sys/unix"
 )
 
@@ -95,8 +95,7 @@ func (f *Folder) Tethered(program string) (string, error) {
 			return "", err
 		}
 	}
-	quoted := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-	text := "#!/bin/sh\n[ \"$1\" = --help ] || { (read -r _ <" + quoted(pipe) + "; kill -KILL -$$) >/dev/null 2>&1 & }\nexec " + quoted(program) + ` "$@"` + "\n"
+	text := "#!/bin/sh\n[ \"$1\" = --help ] || { (read -r _ <" + shellescape.Quote(pipe) + "; kill -KILL -$$) >/dev/null 2>&1 & }\nexec " + shellescape.Quote(program) + ` "$@"` + "\n"
 	// A child that is forked meanwhile would hold the script open for writing, and so keep it from running.
 	syscall.ForkLock.RLock()
 	err := os.WriteFile(script, []byte(text), 0o700)

@@ -110,7 +110,8 @@ func (d *deploy) truthOf(ctx context.Context, each *tracked) (controllers.Truth,
 }
 
 func (d *deploy) look(ctx context.Context) error {
-	now, overall := d.timeline.Since(d.began), controllers.Ready
+	now := d.timeline.Since(d.began)
+	var states []controllers.State
 	d.blockers, d.gap = nil, nil
 	for i, each := range d.objects {
 		truth, err := d.truthOf(ctx, each)
@@ -124,13 +125,9 @@ func (d *deploy) look(ctx context.Context) error {
 		if state != controllers.Ready && truth.State != controllers.Absent {
 			d.blockers = append(d.blockers, blockerOf(each, truth))
 		}
-		if state == controllers.Failed || overall == controllers.Ready {
-			overall = state
-		}
+		states = append(states, state)
 	}
-	if overall != d.truth {
-		d.truth, d.since = overall, now
-	}
+	d.conclude(now, states)
 	return nil
 }
 

@@ -108,7 +108,7 @@ func (r *Runner) seeThrough(ctx context.Context) error {
 
 func (w *rolloutObserver) look(ctx context.Context) error {
 	now := w.timeline.Since(w.began)
-	overall := controllers.Ready
+	var states []controllers.State
 	var reasons []string
 	for i, each := range w.objects {
 		truth, err := w.controllers.Truth(ctx, controllers.Ref(each.id))
@@ -133,6 +133,17 @@ func (w *rolloutObserver) look(ctx context.Context) error {
 		if state != controllers.Ready {
 			reasons = append(reasons, blockerOf(each, truth).Reason)
 		}
+		states = append(states, state)
+	}
+	w.conclude(now, states)
+	w.reason = strings.Join(reasons, "; ")
+	return nil
+}
+
+// conclude takes the worst of the objects' states for that of the whole.
+func (w *rolloutObserver) conclude(now time.Duration, states []controllers.State) {
+	overall := controllers.Ready
+	for _, state := range states {
 		if state == controllers.Failed || overall == controllers.Ready {
 			overall = state
 		}
@@ -140,8 +151,6 @@ func (w *rolloutObserver) look(ctx context.Context) error {
 	if overall != w.truth {
 		w.truth, w.since = overall, now
 	}
-	w.reason = strings.Join(reasons, "; ")
-	return nil
 }
 
 // stateFor narrows a state to ready, failed or progressing, as the wait means them.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/sys/unix"
 
 	"github.com/applysim/applysim/sim/internal/process"
@@ -80,7 +81,7 @@ func Install(ctx context.Context, folder string, args []string, find func(name s
 func (d *dispatcher) path(name string) string { return filepath.Join(d.folder, name) }
 
 func (d *dispatcher) writeScripts() error {
-	setFolder := "applysim_folder=" + quote(d.folder) + "\n"
+	setFolder := "applysim_folder=" + shellescape.Quote(d.folder) + "\n"
 	err := errors.Join(
 		os.MkdirAll(d.path("bin"), 0o700), unix.Mkfifo(d.path("calls"), 0o600),
 		os.WriteFile(d.path("seconds.bash"), []byte(setFolder+secondsScript), 0o600),
@@ -113,10 +114,10 @@ func (d *dispatcher) answer(pid int) {
 		}
 	default:
 		begun.plan = planTool(begun.program, args)
-		script = "supervise " + quote(append([]string{expiries[begun.program], program}, begun.args...)...)
+		script = "supervise " + shellescape.QuoteCommand(append([]string{expiries[begun.program], program}, begun.args...))
 	}
 	if script == "" {
-		script = "exec " + quote(append([]string{program}, begun.args...)...)
+		script = "exec " + shellescape.QuoteCommand(append([]string{program}, begun.args...))
 	}
 	for _, stale := range []string{".pid", ".expired", ".status"} {
 		_ = os.Remove(from.files + stale) // An earlier process had this ID.
@@ -137,16 +138,8 @@ func (d *dispatcher) dateScript(program string, args []string) string {
 	if !strings.ContainsAny(strings.Join(args, ""), "0123456789") {
 		return fmt.Sprint("echo ", now)
 	}
-	return fmt.Sprintf("meant=$(%s) && echo $((meant - $(%s +%%s) + %d))", quote(append([]string{program}, args...)...), quote(program), now)
+	return fmt.Sprintf("meant=$(%s) && echo $((meant - $(%s +%%s) + %d))", shellescape.QuoteCommand(append([]string{program}, args...)), shellescape.Quote(program), now)
 }
 
 // expiries are what the tools say when their own time is up.
 var expiries = map[string]string{kubectl: "error: timed out waiting for the condition", helm: "Error: context deadline exceeded"}
-
-func quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
-}

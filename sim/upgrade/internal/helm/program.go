@@ -14,12 +14,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/applysim/applysim/sim/scratch"
-
 	"k8s.io/client-go/rest"
 
 	"github.com/applysim/applysim/sim/envtest"
 	"github.com/applysim/applysim/sim/internal/process"
+	"github.com/applysim/applysim/sim/scratch"
 	"github.com/applysim/applysim/sim/serve"
 )
 
