@@ -20,9 +20,9 @@ import (
 	"github.com/applysim/applysim/sim/memory"
 )
 
-// watchedWriteTime is how much longer a real write takes. Without it a controller never sees some states that it
-// does there, such as an unscheduled pod between its deletionTimestamp and its removal, which are two writes of one request.
-const watchedWriteTime = 4 * time.Millisecond
+// realPace is for suites that race their own controller, and win or lose by the server's timing.
+// Commit is how much longer a real write was measured to take, and Progress is upstream's constant.
+var realPace = memory.Pace{Commit: 4 * time.Millisecond, Progress: 100 * time.Millisecond}
 
 // APIServer serves a memory cluster as kube-apiserver would with these arguments, until ctx ends.
 // It is for a process of its own, and leaves the cluster to end with that.
@@ -86,7 +86,7 @@ func start(ctx context.Context, args []string, options Options) (http.Handler, e
 	if err := claimEtcd(ctx, asked.etcdServers); err != nil {
 		return nil, err
 	}
-	remote := memory.Remote{Authentication: authentication, WatchedWriteTime: watchedWriteTime}
+	remote := memory.Remote{Authentication: authentication, Pace: realPace}
 	cluster, err := sim.New(ctx, sim.WithBackend(memory.NewWith(remote)), sim.WithServer(asked.server), sim.WithControllers(options.Controllers))
 	if err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ import (
 	"github.com/applysim/applysim/sim/memory/internal/inprocess"
 	"github.com/applysim/applysim/sim/memory/internal/registry"
 	"github.com/applysim/applysim/sim/memory/internal/server"
+	"github.com/applysim/applysim/sim/memory/internal/store"
 )
 
 // New returns the memory backend. It builds nothing until a request needs it.
@@ -33,6 +34,9 @@ type Authentication = authn.Config
 
 // Remote is what a cluster needs when its clients are other processes.
 type Remote = server.Remote
+
+// Pace is the time that a real server's storage takes.
+type Pace = store.Pace
 
 // NewWith is New for clusters that other processes reach. See [Over].
 func NewWith(remote Remote) backend.Backend {

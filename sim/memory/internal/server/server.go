@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,8 +58,7 @@ type Server struct {
 type Remote struct {
 	// Authentication says whom the cluster knows, beside its ServiceAccounts.
 	Authentication authn.Config
-	// WatchedWriteTime delays each write that a watch is told of, after it is stored.
-	WatchedWriteTime time.Duration
+	Pace           store.Pace
 }
 
 // New returns a new cluster's server.
@@ -72,7 +70,7 @@ func New(options backend.Options, remote Remote) *Server {
 	}
 	started := s.clock.Now()
 	s.db = store.NewDB(store.Options{
-		Clock: virtual, Revision: baseline.Revision, WatchedWriteTime: remote.WatchedWriteTime,
+		Clock: virtual, Revision: baseline.Revision, Pace: remote.Pace,
 		Seed: func(resource schema.GroupResource) [][]byte {
 			return baseline.Objects(resource, started, options.Server.Ranges())
 		},

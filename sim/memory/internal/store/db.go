@@ -24,8 +24,7 @@ type Options struct {
 	Seed func(schema.GroupResource) [][]byte
 	// Revision is the first revision: no less than any seed's resourceVersion.
 	Revision uint64
-	// WatchedWriteTime is how long a write that a watch is told of takes to return, once it is stored.
-	WatchedWriteTime time.Duration
+	Pace     Pace
 }
 
 // A DB is one cluster's objects and their recent history.
@@ -116,14 +115,7 @@ func (t *table) get(key string) (*record, uint64) {
 // swap replaces expected, which is nil for "absent", with data, which is nil
 // for "delete". It returns the new revision, or false if another write won.
 func (t *table) swap(key string, expected *record, data []byte, ttl uint64) (uint64, bool) {
-	revision, watched := t.write(key, expected, data, ttl)
-	if watched {
-		time.Sleep(t.db.options.WatchedWriteTime)
-	}
-	return revision, revision != 0
-}
-
-func (t *table) write(key string, expected *record, data []byte, ttl uint64) (revision uint64, watched bool) {
+	t.awaitCommit()
 	t.db.mu.Lock()
 	defer t.db.mu.Unlock()
 	if current, _ := t.records.Get(&record{key: key}); current != expected {
@@ -144,5 +136,6 @@ func (t *table) write(key string, expected *record, data []byte, ttl uint64) (re
 	if ttl > 0 {
 		t.expiries[key] = time.AfterFunc(time.Duration(ttl)*t.db.second, func() { t.swap(key, c.after, nil, 0) })
 	}
-	return c.revision, t.remember(c)
+	t.remember(c)
+	return c.revision, true
 }

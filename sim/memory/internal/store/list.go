@@ -17,6 +17,9 @@ func (s *Storage) GetList(ctx context.Context, key string, opts storage.ListOpti
 	if err != nil {
 		return err
 	}
+	if opts.ResourceVersion == "" && opts.Predicate.Continue == "" {
+		t.awaitCache(ctx)
+	}
 	itemsPointer, err := meta.GetItemsPtr(list)
 	if err != nil {
 		return err

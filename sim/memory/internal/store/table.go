@@ -48,6 +48,9 @@ type table struct {
 	retired   bool   // until the next write
 	cursors   map[*cursor]struct{}
 	expiries  map[string]*time.Timer
+	// cachedAt is the last revision that a watch cache would know of, and askedAt when it last asked etcd.
+	cachedAt uint64
+	askedAt  time.Time
 }
 
 func newTable(db *DB, seeds []*record) *table {
@@ -64,8 +67,8 @@ func newTable(db *DB, seeds []*record) *table {
 }
 
 // remember and the other methods that do not lock need db.mu held.
-func (t *table) remember(c change) (watched bool) {
-	t.history, t.retired = append(t.history, c), false
+func (t *table) remember(c change) {
+	t.history, t.retired, t.cachedAt = append(t.history, c), false, c.revision
 	t.retained += c.retained()
 	for len(t.history) > historyChanges || t.retained > historyBytes {
 		t.forgetOldest()
@@ -73,13 +76,11 @@ func (t *table) remember(c change) (watched bool) {
 	for cursor := range t.cursors {
 		if cursor.keys.has(c.key) {
 			cursor.wake()
-			watched = true
 		} else if cursor.revision >= t.previousChange() {
 			// Nothing is pending, so a watch of a quiet key never falls behind.
 			cursor.revision = max(cursor.revision, c.revision)
 		}
 	}
-	return watched
 }
 
 func (t *table) previousChange() uint64 {
