@@ -106,7 +106,11 @@ func (p *page) mismatch(file string, line int, m Mismatch) {
 // answers gives what the server and the waiter said in a step.
 func (p *page) answers(step Step) {
 	for _, refusal := range step.Errors {
-		label := visible(joinPresent(" ", refusal.Object, "refused ("+refusal.Class+"):"))
+		verb := "refused"
+		if refusal.Class == "other" {
+			verb = "failed" // It may be a timeout, which nobody refused.
+		}
+		label := visible(joinPresent(" ", refusal.Object, verb+" ("+refusal.Class+"):"))
 		p.line("    %s %s", p.paint(faint, label), hanging(excerpt(refusal.Message, 0, longestValue), "      "))
 	}
 	if step.Wait != nil {

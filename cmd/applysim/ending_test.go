@@ -50,7 +50,7 @@ var _ = Describe("however a run ends", func() {
 	nothingIsLeft := func() {
 		GinkgoHelper()
 		Eventually(processesWith).WithArguments(temporary).Within(time.Minute).Should(BeEmpty())
-		Expect(finish(prepared("serve", "--", "true")).Status).To(BeZero())
+		Expect(finish(prepared("run", ".")).Status).To(BeZero())
 		Expect(os.ReadDir(temporary)).To(BeEmpty())
 	}
 
@@ -71,6 +71,22 @@ var _ = Describe("however a run ends", func() {
 		save("tool.yaml", `{version: 1, name: tool, strategies: {server-side: {apply: [sh, -c, "setsid -f tail -f /dev/null >/dev/null 2>&1", "{manifest}"]}}}`)
 		Expect(finish(prepared("run", ".", "--subject", "tool.yaml")).Status).To(Equal(1))
 		Expect(processesWith(temporary)).To(BeEmpty())
+	})
+
+	It("leaves no child of a served command", func() {
+		Expect(finish(prepared("serve", "--", "sh", "-c", "setsid -f tail -f /dev/null >/dev/null 2>&1")).Status).To(BeZero())
+		Expect(processesWith(temporary)).To(BeEmpty())
+	})
+
+	It("stops with a message where the server makes small manifests too large for the memory limit", func() {
+		save("crd.yaml", `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com}, spec: {
+  group: example.com, scope: Namespaced, names: {kind: Thing, plural: things}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {
+  type: object, properties: {list: {type: array, items: {type: object, properties: {text: {type: string, default: `+strings.Repeat("x", 100_000)+`}}}}}}}}]}}
+---
+{apiVersion: example.com/v1, kind: Thing, metadata: {name: a}, list: [`+strings.Repeat("{}, ", 10_000)+"]}")
+		save("old.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")
+		Expect(finish(prepared("upgrade", "old.yaml", "crd.yaml"))).To(And(
+			HaveField("Status", 2), HaveField("Stderr", ContainSubstring("stopped at the limit of 1024 MiB of memory"))))
 	})
 
 	It("cleans up after a closed pipe", func() {

@@ -56,7 +56,7 @@ func initScript(out io.Writer, path, where string) error {
 	if err := writeNew(subjectFile, subjectText.String()); err != nil {
 		return errors.Join(err, os.Remove(scenarioFilePath))
 	}
-	_, err = fmt.Fprintf(out, "Wrote a subject file, from a reading of the script, and a scenario. Check the first, then run the script with:\n  applysim run %s --subject %s\n",
+	_, err = fmt.Fprintf(out, "Wrote a scenario, and a subject file with guesses about the script. Check the subject file, then run the script with:\n  applysim run %s --subject %s\n",
 		quotedPath(scenarioFilePath), quotedPath(subjectFile))
 	return err
 }

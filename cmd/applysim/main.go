@@ -19,6 +19,7 @@ import (
 	"github.com/applysim/applysim/cmd/applysim/internal/collector"
 	_ "github.com/applysim/applysim/cmd/applysim/internal/etcd" // It acts before main does.
 	"github.com/applysim/applysim/cmd/applysim/internal/standin"
+	"github.com/applysim/applysim/sim/scratch"
 )
 
 // exitStatus ends the program with that status, and prints nothing more.
@@ -46,6 +47,7 @@ func execute() int {
 
 	run := standInForAPIServer
 	if !standin.IsAPIServer() {
+		scratch.Sweep()
 		root := rootCommand()
 		root.SetIn(interruptible(ctx, os.Stdin))
 		root.SetOut(stdout)

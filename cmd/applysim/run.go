@@ -124,10 +124,12 @@ func (f *runFlags) plan(ctx context.Context, paths []string, stdin io.Reader, su
 
 func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	ctx, began := command.Context(), time.Now()
+	enforceMemoryLimit(f.parallel)
 	p, err := f.plan(ctx, paths, command.InOrStdin(), command.Flags().Changed("subject"))
 	if err != nil {
 		return err
 	}
+	enforceMemoryLimit(min(f.parallel, len(p.cases)))
 	out := terminalBeside(command, p.targets)
 	terminal := reports.NewTerminal(out, reports.TerminalOptions{Verbose: f.verbose, Total: len(p.cases) * len(p.options.Backends)})
 	progress := replay.Progress{

@@ -176,7 +176,7 @@ func runServedCommand(ctx context.Context, args []string, environment ...string)
 	if err != nil {
 		return err
 	}
-	defer tether.Release() // What the command leaves running on purpose is its own affair.
+	defer tether.Cut()
 	client := exec.CommandContext(ctx, args[0], args[1:]...)
 	client.Env = slices.Concat(os.Environ(), environment, []string{tether.Mark})
 	client.Stdin, client.Stdout, client.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -86,6 +86,7 @@ func (f *upgradeFlags) run(command *cobra.Command, oldPath, newPath string) erro
 	if err != nil {
 		return err
 	}
+	enforceMemoryLimit(1)
 	result, baseline, err := f.check(command, targets, oldPath, newPath)
 	if command.Context().Err() != nil {
 		err = errors.New("interrupted: the upgrade was not checked")

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/applysim/applysim/reports"
@@ -108,8 +109,8 @@ type Progress struct {
 	Finished func(Case, []reports.Result)
 }
 
-// RunAll replays up to parallel cases at once, and returns the results in the
-// order of the cases. If ctx ends, it returns what had finished.
+// RunAll replays up to parallel cases at once, and fewer if they would not fit in the memory limit together.
+// It returns the results in the order of the cases. If ctx ends, it returns what had finished.
 func RunAll(ctx context.Context, cases []Case, parallel int, options Options, progress Progress) []reports.Result {
 	results := make([][]reports.Result, len(cases))
 	var (
@@ -117,6 +118,7 @@ func RunAll(ctx context.Context, cases []Case, parallel int, options Options, pr
 		next    int
 		workers sync.WaitGroup
 	)
+	memory := semaphore.NewWeighted(100)
 	for range min(max(parallel, 1), len(cases)) {
 		workers.Go(func() {
 			mutex.Lock()
@@ -128,7 +130,11 @@ func RunAll(ctx context.Context, cases []Case, parallel int, options Options, pr
 					progress.Started(cases[i])
 				}
 				mutex.Unlock()
-				outcome := Run(ctx, cases[i], options)
+				var outcome []reports.Result
+				if percent := cases[i].Scenario.MemoryPercent(); memory.Acquire(ctx, percent) == nil {
+					outcome = Run(ctx, cases[i], options)
+					memory.Release(percent)
+				}
 				mutex.Lock()
 				if ctx.Err() != nil {
 					return

@@ -70,6 +70,7 @@ func complete(s *Scenario, from source, draft bool) (*Scenario, error) {
 	if len(c.faults) > 0 {
 		return nil, yamlfile.Join(c.faults...)
 	}
+	s.memoryPercent = c.written.Percent()
 	return s, nil
 }
 

@@ -37,7 +37,8 @@ type Scenario struct {
 	kinds  *kinds
 	onDisk bool
 	// inputs are the files that its steps read.
-	inputs []string
+	inputs        []string
+	memoryPercent int64
 }
 
 // File is the path that the scenario was read from.

@@ -23,6 +23,12 @@ func checkReplicas(at yamlfile.Node, ref Ref, written Content) error {
 	return nil
 }
 
+// MemoryLimit is the most bytes that one scenario or upgrade may need.
+func MemoryLimit() int64 { return footprint.Limit() }
+
+// MemoryPercent is how much of that a run of the scenario is expected to need.
+func (s *Scenario) MemoryPercent() int64 { return s.memoryPercent }
+
 // Weigh adds manifests to an estimate. The error is at the one that goes over the limit.
 func Weigh(estimate *footprint.Estimate, manifests []Manifest) error {
 	for _, manifest := range manifests {

@@ -37,9 +37,7 @@ func newFolder(purpose string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, done := swept.LoadOrStore(parent, true); !done {
-		sweep(parent)
-	}
+	Sweep()
 	// It gets the name by which it is swept only once it is locked.
 	name := prefix + purpose + "-" + rand.Text()
 	draft, f := filepath.Join(parent, "."+name), &Folder{Path: filepath.Join(parent, name)}
@@ -67,8 +65,13 @@ func (f *Folder) Remove() error {
 
 var swept sync.Map
 
-// sweep passes over whatever it cannot list, lock or remove, which is then someone else's.
-func sweep(parent string) {
+// Sweep removes the folders of processes that have died, once for each TMPDIR.
+// It passes over whatever it cannot list, lock or remove, which is then someone else's.
+func Sweep() {
+	parent := os.TempDir()
+	if _, done := swept.LoadOrStore(parent, true); done {
+		return
+	}
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if path := filepath.Join(parent, entry.Name()); entry.IsDir() && ours.MatchString(entry.Name()) {

@@ -24,8 +24,5 @@ func (*Tether) Tie(*exec.Cmd) {}
 // Cut would end the child.
 func (*Tether) Cut() {}
 
-// Release leaves it alone.
-func (*Tether) Release() {}
-
 // Tethered gives the program itself.
 func (*Folder) Tethered(program string) (string, error) { return program, nil }

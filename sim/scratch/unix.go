@@ -37,7 +37,7 @@ type Tether struct {
 }
 
 // The second round is for a process that forked during the first.
-const tetherScript = `read -r target; read -r release && exit
+const tetherScript = `read -r target; read -r _
 [ -z "$target" ] || kill -KILL "$target"
 for round in 1 2; do
 	found=$(grep -lsF -- "$0" /proc/[0-9]*/environ)
@@ -74,12 +74,6 @@ func (t *Tether) Cut() {
 		_ = t.pipe.Close()
 		_ = t.shell.Wait() // It fails when nothing was left to end.
 	}
-}
-
-// Release leaves them alone.
-func (t *Tether) Release() {
-	_, _ = io.WriteString(t.pipe, "\n\n")
-	t.Cut()
 }
 
 // Tethered gives a program that runs another, and ends it once the folder is removed or this process dies.

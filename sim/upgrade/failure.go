@@ -211,7 +211,7 @@ func (p *plan) remedy(t transition) string {
 	case class == scenario.ClassInvalid:
 		return "fix the manifest; a fresh install would be refused too"
 	case t.is("", "PersistentVolumeClaim") && t.before != nil:
-		return "a claim grows only if its StorageClass has allowVolumeExpansion; if your cluster's has, give it with --crds"
+		return "a claim grows only if its StorageClass has allowVolumeExpansion; if yours has, pass that StorageClass with --crds or --cluster"
 	}
 	return "this needs a change to the manifest, or to what the cluster holds before it"
 }

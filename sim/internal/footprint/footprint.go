@@ -54,10 +54,13 @@ type cost struct {
 }
 
 // Exceeded reports whether Add has returned an error, as it does only once.
-func (e *Estimate) Exceeded() bool { return e.bytes > limit()/100*heapPercent }
+func (e *Estimate) Exceeded() bool { return e.bytes > Limit()/100*heapPercent }
 
-// limit is 1 GiB, or GOMEMLIMIT if that is more.
-func limit() int64 {
+// Percent is how much of the limit is used.
+func (e *Estimate) Percent() int64 { return e.bytes / (Limit() / 100 * heapPercent / 100) }
+
+// Limit is 1 GiB, or GOMEMLIMIT if that is more.
+func Limit() int64 {
 	if set := debug.SetMemoryLimit(-1); set != math.MaxInt64 {
 		return max(set, defaultLimit)
 	}
@@ -76,7 +79,7 @@ func (e *Estimate) Add(id object.ID, content map[string]any) error {
 		e.objects[id] = &cost{}
 	}
 	if e.bytes += e.objects[id].add(id, content, e.KeepsVersions); e.Exceeded() {
-		return Error{limit()}
+		return Error{Limit()}
 	}
 	return nil
 }
@@ -95,8 +98,10 @@ func (c *cost) add(id object.ID, content map[string]any, keepsVersions bool) (gr
 	}
 	template, isWorkload := nested(content, "spec", "template").(map[string]any)
 	if isWorkload = isWorkload && slices.Contains([]string{"apps", "batch"}, id.Group); isWorkload {
-		values, bytes := size(template)
-		c.pods, c.perPod = max(c.pods, 1), max(c.perPod, perPod+perPodValue*values+perPodByte*bytes)
+		claims, _ := nested(content, "spec", "volumeClaimTemplates").([]any)
+		values, bytes := size([]any{template, claims})
+		// A claim comes with a volume.
+		c.pods, c.perPod = max(c.pods, 1), max(c.perPod, perPod*int64(1+2*len(claims))+perPodValue*values+perPodByte*bytes)
 	}
 	for _, field := range []string{"replicas", "parallelism", "completions"} {
 		if count, _ := nested(content, "spec", field).(int64); c.pods > 0 {

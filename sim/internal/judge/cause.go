@@ -180,5 +180,5 @@ func (s *step) howToDeclare(entry string) string {
 	if !s.Subject.Reconciles.Empty() {
 		return "If the operator is meant to write such objects, list their kind in Operator.Owns"
 	}
-	return fmt.Sprintf("If it is the tool's own record, add '%s' to \"bookkeeping\" in its subject file, or declare it in its subject.Subject", entry)
+	return fmt.Sprintf("If it is the tool's own record, add '%s' to \"bookkeeping\" in its subject file (in Go, to its subject.Subject)", entry)
 }

@@ -34,17 +34,18 @@ func percentFor(live int64) int {
 // Start turns collection on, and sets its pace anew after each collection.
 func Start() {
 	if os.Getenv("GOGC") == "" {
-		pace(struct{}{})
+		Follow(func(live int64) { debug.SetGCPercent(percentFor(live)) })
 	}
 }
 
-func pace(struct{}) {
+// Follow reports the bytes in use now, and again after each collection.
+func Follow(report func(live int64)) {
 	scanned := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/globals:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(scanned)
 	var live int64
 	for _, each := range scanned {
 		live += int64(each.Value.Uint64())
 	}
-	debug.SetGCPercent(percentFor(live))
-	runtime.AddCleanup(new(*byte), pace, struct{}{})
+	report(live)
+	runtime.AddCleanup(new(*byte), Follow, report)
 }

@@ -47,6 +47,7 @@ var (
 	selector    = regexp.MustCompile(`\b(?:apply|get|wait|status)\b[^\n|;]*?\s(?:-l|--selector)[ =]+` + word)
 	deployment  = regexp.MustCompile(`\b(?:status|undo|get|wait)\b[^\n|;]*?\s"?deploy(?:ments?)?(?:\.apps)?[/ ]"?([-\w${}]+)`)
 	record      = regexp.MustCompile(`\bcreate\s+(configmap|cm|secret\s+generic)\s+` + word)
+	ensuresNS   = regexp.MustCompile(`\bcreate\s+(?:namespace|ns)\s[^\n|]*\|[^\n|]*\bapply\b`)
 	variable    = regexp.MustCompile(`^\$\{?(\w+)(?::?[-?=][^}]*)?\}?$`)
 	besideIt    = regexp.MustCompile(`^(?:\$\(dirname [^)]*\)|\$\{?\w+\}?)/([^$]+)$`)
 	manifestExt = regexp.MustCompile(`\.(ya?ml|json)$`)
@@ -126,6 +127,9 @@ func (r *reader) readObjects() {
 		if name := r.lookUp(found[2]); isName(name) && !slices.Contains(r.Bookkeeping, kind+name) {
 			r.Bookkeeping = append(r.Bookkeeping, kind+name)
 		}
+	}
+	if ensuresNS.MatchString(r.text) {
+		r.Bookkeeping = append(r.Bookkeeping, "Namespace/* .metadata.annotations.kubectl.kubernetes.io/last-applied-configuration")
 	}
 	if usesHelm.MatchString(r.text) {
 		r.FieldManager, r.Bookkeeping = "helm", append(r.Bookkeeping, "Secret/sh.helm.release.*")

@@ -34,6 +34,8 @@ var _ = DescribeTable("a script's habit",
 	Entry(nil, `kubectl apply --prune -l app=shop -f "$1"`, "Labels", map[string]string{"app": "shop"}),
 	Entry(nil, "APP=api\nkubectl rollout status \"deploy/$APP\"\nkubectl rollout status deployment ui", "Deployments", texts{"api", "ui"}),
 	Entry(nil, `kubectl create configmap last-good --from-file=x`, "Bookkeeping", texts{"ConfigMap/last-good"}),
+	Entry(nil, `kubectl create ns "$1" --dry-run=client -o yaml | kubectl apply -f -`, "Bookkeeping",
+		texts{"Namespace/* .metadata.annotations.kubectl.kubernetes.io/last-applied-configuration"}),
 	Entry(nil, "# TODO: rollout status, and rollback", "Waits", false),
 	Entry(nil, "kubectl rollout status x || kubectl rollout undo x", "RollsBack", true),
 )
