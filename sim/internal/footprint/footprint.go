@@ -20,12 +20,14 @@ const (
 	perByte   = 12
 	// A CRD also has a handler, and a workload its revisions.
 	perCRDOrWorkload = 100 << 10
+	// Its schema is compiled too.
+	perCRDValue = 512
 	// The judge keeps no copy of a pod.
 	perPod, perPodValue, perPodByte = 12 << 10, 100, 4
 	// A manifest that comes again costs a share of the first if it differs, and a line in the report if not.
 	changedPercent, perRepeat = 40, 1 << 10
 	// The collector and the program itself take the rest.
-	heapPercent = 58
+	heapPercent = 55
 
 	defaultLimit = 1 << 30
 )
@@ -92,6 +94,9 @@ func (c *cost) add(id object.ID, content map[string]any, keepsVersions bool) (gr
 	before := c.own + c.pods*c.perPod
 	values, bytes := size(content)
 	own := perObject + perValue*values + perByte*bytes
+	if id.GroupKind() == object.CRDKind {
+		own += perCRDValue * values
+	}
 	if keepsVersions && c.last != nil {
 		// A write is recorded with the whole object, however small the patch.
 		grown = max(own, c.own) / 100 * changedPercent

@@ -52,7 +52,7 @@ var _ = It("stops reading a folder at the manifest that goes over the memory lim
 	folder := folderWith(map[string]string{"1.yaml": workloads("a", "b", "c"), "2.yaml": workloads("d", "e", "f"), "3.yaml": "{"})
 	_, err := Read(folder, nil)
 	Expect(err).To(MatchError(And(
-		ContainSubstring("2.yaml:6: the manifests up to here need more than the limit of 1024 MiB"), Not(ContainSubstring("3.yaml")))))
+		ContainSubstring("2.yaml:4: the manifests up to here need more than the limit of 1024 MiB"), Not(ContainSubstring("3.yaml")))))
 	DeferCleanup(debug.SetMemoryLimit, debug.SetMemoryLimit(2<<30))
 	Expect(os.Remove(filepath.Join(folder, "3.yaml"))).To(Succeed())
 	Expect(names(folder)).To(HaveLen(6))
