@@ -21,7 +21,7 @@ import (
 )
 
 // realPace is for suites that race their own controller, and win or lose by the server's timing.
-// Commit is how much longer a real write was measured to take, and Progress is upstream's constant.
+// A real write was measured to take up to Commit longer than ours, and Progress is upstream's constant.
 var realPace = memory.Pace{Commit: 4 * time.Millisecond, Progress: 100 * time.Millisecond}
 
 // APIServer serves a memory cluster as kube-apiserver would with these arguments, until ctx ends.

@@ -47,7 +47,7 @@ func (r *Runner) dryRun(ctx context.Context, question record.DryRun) (record.Ans
 			metav1.PatchOptions{DryRun: dryRun, FieldManager: manager, Force: new(question.Verb == record.ForceApply)})
 	}
 	refusal, err := refusalIn(err)
-	return record.Answer{Stored: stored, Refusal: refusal}, err
+	return record.Answer{Stored: r.fields.share(stored), Refusal: refusal}, err
 }
 
 // refusalIn tells the server's refusal from a failure to reach it.

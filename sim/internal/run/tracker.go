@@ -25,6 +25,7 @@ type tracker struct {
 	mapper  *object.Mapper
 	byKind  map[schema.GroupKind]map[object.ID]*tracked
 	schemas map[schema.GroupVersionKind]*fieldmanager.Schema
+	fields  sharedFields
 	// terminating objects may go with no request that anyone sees.
 	terminating map[object.ID]*tracked
 	// stored are those with a stored manifest, by the namespace of the step that stored it.
@@ -62,7 +63,7 @@ func newTracker(config *rest.Config, scn *scenario.Scenario, writes *controllerW
 		}
 	}
 	return &tracker{
-		mapper: mapper, controllerWrites: writes, byKind: map[schema.GroupKind]map[object.ID]*tracked{},
+		mapper: mapper, fields: sharedFields{}, controllerWrites: writes, byKind: map[schema.GroupKind]map[object.ID]*tracked{},
 		schemas: map[schema.GroupVersionKind]*fieldmanager.Schema{}, terminating: map[object.ID]*tracked{}, stored: map[string]storedObjects{},
 	}, nil
 }
@@ -168,7 +169,7 @@ func (t *tracker) get(ctx context.Context, id object.ID, version string) (*unstr
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", id, err)
 	}
-	return live, nil
+	return t.fields.share(live), nil
 }
 
 // schemaOf gives a custom kind the schema of the CRD that the cluster holds now.

@@ -122,7 +122,7 @@ func (r *Runner) readReply(ctx context.Context, each *tracked, reply journal.Ent
 		stored.GroupVersionKind() != each.id.GroupKind().WithVersion(each.version) {
 		return r.read(ctx, each)
 	}
-	each.live = stored
+	each.live = r.fields.share(stored)
 	return nil
 }
 

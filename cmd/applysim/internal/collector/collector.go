@@ -19,7 +19,7 @@ func init() {
 const (
 	leastHeadroom, leastPercent = 128 << 20, 25
 	// crowded leaves room in 1 GB for the program's own 100 MB, and for what the runtime has not given back yet.
-	crowded = 640 << 20
+	crowded = 720 << 20
 	// smallestHeap is what the runtime applies the percentage to before its first collection.
 	smallestHeap = 4 << 20
 )

@@ -43,4 +43,4 @@ var _ = Describe("Start", Ordered, func() {
 
 var _ = DescribeTable("The heap at which collection starts", func(liveMiB, goalMiB int) {
 	Expect(liveMiB + liveMiB*percentFor(int64(liveMiB)<<20)/100).To(Equal(goalMiB))
-}, Entry(nil, 32, 160), Entry(nil, 200, 400), Entry(nil, 400, 640), Entry(nil, 600, 750))
+}, Entry(nil, 32, 160), Entry(nil, 200, 400), Entry(nil, 400, 720), Entry(nil, 600, 750))
