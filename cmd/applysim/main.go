@@ -19,6 +19,7 @@ import (
 	"github.com/applysim/applysim/cmd/applysim/internal/collector"
 	_ "github.com/applysim/applysim/cmd/applysim/internal/etcd" // It acts before main does.
 	"github.com/applysim/applysim/cmd/applysim/internal/standin"
+	"github.com/applysim/applysim/sim/scenario"
 	"github.com/applysim/applysim/sim/scratch"
 )
 
@@ -34,7 +35,7 @@ func main() {
 }
 
 func execute() int {
-	collector.Start()
+	collector.Start(scenario.MemoryLimit())
 	klog.SetLogger(logr.Discard())
 	controllerlog.SetLogger(logr.Discard())
 

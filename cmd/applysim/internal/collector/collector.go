@@ -18,23 +18,23 @@ func init() {
 
 const (
 	leastHeadroom, leastPercent = 128 << 20, 25
-	// crowded leaves room in 1 GB for the program's own 100 MB, and for what the runtime has not given back yet.
-	crowded = 720 << 20
+	// crowdedPercent of the memory limit leaves room for the program itself, and for what the runtime has not given back yet.
+	crowdedPercent = 70
 	// smallestHeap is what the runtime applies the percentage to before its first collection.
 	smallestHeap = 4 << 20
 )
 
 // percentFor lets a small heap grow by a fixed amount, since it is nearly all garbage and collecting
-// it less often is cheap speed. A large one may double, and then grows more slowly as it nears 1 GB.
-func percentFor(live int64) int {
-	headroom := max(leastHeadroom, min(live, crowded-live))
+// it less often is cheap speed. A large one may double, and then grows more slowly as it nears the limit.
+func percentFor(live, limit int64) int {
+	headroom := max(leastHeadroom, min(live, limit/100*crowdedPercent-live))
 	return max(leastPercent, int(100*headroom/max(live, smallestHeap)))
 }
 
 // Start turns collection on, and sets its pace anew after each collection.
-func Start() {
+func Start(limit int64) {
 	if os.Getenv("GOGC") == "" {
-		Follow(func(live int64) { debug.SetGCPercent(percentFor(live)) })
+		Follow(func(live int64) { debug.SetGCPercent(percentFor(live, limit)) })
 	}
 }
 

@@ -26,21 +26,21 @@ var _ = Describe("Start", Ordered, func() {
 	It("leaves the user's setting alone", func() {
 		GinkgoT().Setenv("GOGC", "50")
 		debug.SetGCPercent(50)
-		Start()
+		Start(1 << 30)
 		Expect(percent()).To(BeEquivalentTo(50))
 	})
 
 	It("turns collection on, and follows the heap as it grows", func() {
 		GinkgoT().Setenv("GOGC", "")
 		debug.SetGCPercent(-1)
-		Start()
+		Start(1 << 30)
 		Expect(percent()).To(BeNumerically(">", 200))
-		held := make([]byte, 600<<20)
+		held := make([]byte, 640<<20)
 		Eventually(func() int64 { runtime.GC(); return percent() }, "30s").Should(BeEquivalentTo(25))
 		runtime.KeepAlive(held)
 	})
 })
 
-var _ = DescribeTable("The heap at which collection starts", func(liveMiB, goalMiB int) {
-	Expect(liveMiB + liveMiB*percentFor(int64(liveMiB)<<20)/100).To(Equal(goalMiB))
-}, Entry(nil, 32, 160), Entry(nil, 200, 400), Entry(nil, 400, 720), Entry(nil, 600, 750))
+var _ = DescribeTable("The heap at which collection starts", func(liveMiB, limitMiB, goalMiB int) {
+	Expect(liveMiB + liveMiB*percentFor(int64(liveMiB)<<20, int64(limitMiB)<<20)/100).To(Equal(goalMiB))
+}, Entry(nil, 32, 1024, 160), Entry(nil, 200, 1024, 400), Entry(nil, 400, 1024, 716), Entry(nil, 600, 1024, 750), Entry(nil, 600, 4096, 1200))
