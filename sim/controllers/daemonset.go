@@ -63,7 +63,7 @@ func (s *Set) syncDaemonSet(ctx context.Context, e *entry, set *appsv1.DaemonSet
 	if e.queued && failure == nil || failure != nil && !refused(failure) {
 		return failure
 	}
-	s.countAvailable(e, all, set.Spec.MinReadySeconds)
+	s.awaitAvailable(e, all, set.Spec.MinReadySeconds)
 	status := f.status()
 	status.CollisionCount = l.collisions
 	if !equality.Semantic.DeepEqual(status, set.Status) {

@@ -57,17 +57,13 @@ func available(pod *corev1.Pod, minReadySeconds int32, now time.Time) bool {
 	return podutil.IsPodAvailable(pod, minReadySeconds, metav1.NewTime(now))
 }
 
-// countAvailable also has the owner looked at when the count will next grow.
-func (s *Set) countAvailable(owner *entry, all []*corev1.Pod, minReadySeconds int32) int32 {
-	var n int32
+// awaitAvailable has the owner looked at when one more of the pods becomes available.
+func (s *Set) awaitAvailable(owner *entry, all []*corev1.Pod, minReadySeconds int32) {
 	for _, pod := range all {
-		if available(pod, minReadySeconds, s.now) {
-			n++
-		} else if podutil.IsPodReady(pod) {
-			s.waitUntil(owner, podutil.GetPodReadyCondition(pod.Status).LastTransitionTime.Add(seconds(minReadySeconds)))
+		if podutil.IsPodReady(pod) && !available(pod, minReadySeconds, s.now) {
+			s.waitUntil(owner, readySince(pod).Add(seconds(minReadySeconds)))
 		}
 	}
-	return n
 }
 
 // behaviourOf is the setting for an object, or else for the nearest of its controllers that has one.

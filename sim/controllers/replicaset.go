@@ -29,8 +29,8 @@ func (s *Set) syncReplicaSet(ctx context.Context, e *entry, rs *appsv1.ReplicaSe
 		AvailableReplicas:    own.available(rs.Spec.MinReadySeconds, s.now),
 		TerminatingReplicas:  ptr.To(own.terminating),
 	}
-	if status.AvailableReplicas < status.ReadyReplicas {
-		s.waitUntil(e, readySince(own.ready[status.AvailableReplicas]).Add(seconds(rs.Spec.MinReadySeconds)))
+	if next := status.AvailableReplicas; next < status.ReadyReplicas {
+		s.awaitAvailable(e, own.ready[next:next+1], rs.Spec.MinReadySeconds)
 	}
 	missing := int(*rs.Spec.Replicas - status.Replicas)
 	var failure error

@@ -42,7 +42,7 @@ func (s *Set) syncStatefulSet(ctx context.Context, e *entry, set *appsv1.Statefu
 	if failure != nil {
 		plan = s.planStatefulSet(ctx, set, all, l, failure) // The first plan's status counts on its writes.
 	}
-	s.countAvailable(e, all, set.Spec.MinReadySeconds)
+	s.awaitAvailable(e, all, set.Spec.MinReadySeconds)
 	if plan.status.CollisionCount = l.collisions; !equality.Semantic.DeepEqual(plan.status, set.Status) {
 		set = set.DeepCopy()
 		set.Status = plan.status

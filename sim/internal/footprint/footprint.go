@@ -8,8 +8,6 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/applysim/applysim/sim/internal/object"
 )
 
@@ -101,15 +99,15 @@ func (c *cost) add(id object.ID, content map[string]any, keepsVersions bool) (gr
 		// A write is recorded with the whole object, however small the patch.
 		grown = max(own, c.own) / 100 * changedPercent
 	}
-	template, isWorkload := nested(content, "spec", "template").(map[string]any)
+	template, isWorkload := object.PathOf("spec", "template").In(content).(map[string]any)
 	if isWorkload = isWorkload && slices.Contains([]string{"apps", "batch"}, id.Group); isWorkload {
-		claims, _ := nested(content, "spec", "volumeClaimTemplates").([]any)
+		claims, _ := object.PathOf("spec", "volumeClaimTemplates").In(content).([]any)
 		values, bytes := size([]any{template, claims})
 		// A claim comes with a volume.
 		c.pods, c.perPod = max(c.pods, 1), max(c.perPod, perPod*int64(1+2*len(claims))+perPodValue*values+perPodByte*bytes)
 	}
 	for _, field := range []string{"replicas", "parallelism", "completions"} {
-		if count, _ := nested(content, "spec", field).(int64); c.pods > 0 {
+		if count, _ := object.PathOf("spec", field).In(content).(int64); c.pods > 0 {
 			c.pods = max(c.pods, min(count, math.MaxInt32))
 		}
 	}
@@ -118,11 +116,6 @@ func (c *cost) add(id object.ID, content map[string]any, keepsVersions bool) (gr
 	}
 	c.last, c.own = content, max(c.own, own)
 	return grown + c.own + c.pods*c.perPod - before
-}
-
-func nested(content map[string]any, fields ...string) any {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, fields...)
-	return value
 }
 
 // size counts the values, maps and lists included, and the bytes of keys and strings.

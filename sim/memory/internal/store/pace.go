@@ -29,6 +29,9 @@ func (t *table) awaitCommit() {
 // awaitCache holds up a consistent list as a watch cache does. After a write to another resource, the cache
 // cannot tell that it is up to date until its own resource is written or it may ask etcd again.
 func (t *table) awaitCache(ctx context.Context) {
+	if t.db.options.Pace.Progress == 0 {
+		return
+	}
 	written := &cursor{keys: keyRange{recursive: true}, pending: make(chan struct{}, 1)}
 	pause := t.behindFor(written)
 	if pause == 0 {
@@ -54,7 +57,7 @@ func (t *table) awaitCache(ctx context.Context) {
 func (t *table) behindFor(written *cursor) time.Duration {
 	t.db.mu.Lock()
 	defer t.db.mu.Unlock()
-	if t.db.options.Pace.Progress == 0 || len(t.cursors) == 0 || t.cachedAt == t.db.revision {
+	if len(t.cursors) == 0 || t.cachedAt == t.db.revision {
 		return 0
 	}
 	if pause := t.db.options.Pace.Progress - time.Since(t.askedAt); pause > 0 {
